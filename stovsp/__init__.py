@@ -1,0 +1,45 @@
+"""Vehicle schedules that hold up when things run late.
+
+The names below are the whole public interface. They load on first use, as their libraries are slow
+to import.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stovsp.errors import InputError, NoSolutionError
+
+if TYPE_CHECKING:
+    from stovsp.api.days import generate, import_history, read_day
+    from stovsp.api.models import compare, read_model, train
+    from stovsp.api.schedules import evaluate, schedule
+    from stovsp.api.studies import run_study
+    from stovsp.problem.day import Day
+
+__all__ = [
+    "Day",
+    "InputError",
+    "NoSolutionError",
+    "compare",
+    "evaluate",
+    "generate",
+    "import_history",
+    "read_day",
+    "read_model",
+    "run_study",
+    "schedule",
+    "train",
+]
+_HOMES = ("problem.day", "api.days", "api.schedules", "api.models", "api.studies")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"stovsp.{home}"), name, None):
+                return found
+    raise AttributeError(f"module 'stovsp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

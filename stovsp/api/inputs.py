@@ -1,0 +1,53 @@
+"""Wherever the public functions take a day or a model, a path will do."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.policy.model import Model
+from stovsp.problem.day import Day
+from stovsp.sources import day_reader, documents
+from stovsp.sources.table import Reading
+
+PathLike = str | os.PathLike[str]
+DayLike = Day | pd.DataFrame | PathLike
+DaysLike = DayLike | Iterable[DayLike]
+ModelLike = Model | PathLike
+RulesLike = Mapping[str, Any] | None
+
+
+def as_model(model: ModelLike | None) -> Model | None:
+    return model if model is None or isinstance(model, Model) else documents.read_model(Path(model))
+
+
+def as_day(
+    day: DayLike, model: Model | None, rules: RulesLike = None, reading: Reading | None = None
+) -> Day:
+    if isinstance(day, Day):
+        return day.with_rules(**rules) if rules else day
+    if isinstance(day, pd.DataFrame):
+        return day_reader.make_day("day", {"tasks": day}, rules or {}, reading or Reading(), model)
+    return day_reader.read_day(Path(day), rules or {}, reading or Reading(), model)
+
+
+def as_days(
+    days: DaysLike, model: Model | None, rules: RulesLike = None, reading: Reading | None = None
+) -> list[Day]:
+    found: list[DayLike] = []
+    for day in [days] if isinstance(days, Day | pd.DataFrame | str | os.PathLike) else days:
+        found += [day] if isinstance(day, Day | pd.DataFrame) else day_reader.find_days([Path(day)])
+    return [as_day(day, model, rules, reading) for day in found]
+
+
+def as_paths(files: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]
+
+
+def at_least(least: float, **values: float | None) -> None:
+    for name, value in values.items():
+        if value is not None and not value >= least:
+            raise InputError(f"{name} = {value}: should be at least {least}")

@@ -1,0 +1,78 @@
+"""Commands that make days."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import stovsp
+from stovsp.cli.options import Given, Json, Overwrite, Seed, settings_options, with_rules
+from stovsp.cli.output import print_json, print_table
+from stovsp.sources.city_settings import City
+
+OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write the days in.")]
+
+
+@with_rules
+@settings_options(City, "city", "The city")
+def generate(
+    given: Given,
+    city: dict[str, Any],
+    tasks: Annotated[list[int], typer.Option(help="Tasks in a day. Repeat for several sizes.")],
+    out: OutFolder,
+    days: Annotated[int, typer.Option(help="Days of each size.")] = 1,
+    scenarios: Annotated[int, typer.Option(help="Planning scenarios for each day.")] = 50,
+    outcomes: Annotated[int, typer.Option(help="Fresh scenarios to score each day on.")] = 0,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write days of the benchmark city."""
+    made = stovsp.generate(
+        tasks, days, scenarios, outcomes,
+        seed=seed, city=city, rules=given.rules, out=out, overwrite=overwrite,
+    )  # fmt: skip
+    if as_json:
+        return print_json({"days": [out / day.name for day in made]})
+    return print(f"Wrote {len(made)} day(s) in {out}")
+
+
+@with_rules
+def import_history(
+    given: Given,
+    records: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="CSV, xlsx, zip or gzip.")
+    ],
+    out: OutFolder,
+    carrier: Annotated[list[str] | None, typer.Option(help="Keep this airline only.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Local zone, for times in UTC.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="A column to keep, as context.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Make days from US on-time records, TIDES trips_performed, or a plain table of trips."""
+    history = stovsp.import_history(
+        records, rules=given.rules, carriers=carrier or (), timezone=timezone, keep=keep or (),
+        out=out, overwrite=overwrite, **given.reading,
+    )  # fmt: skip
+    tally, frame = history.tally, history.to_frame()
+    if as_json:
+        counts = {"rows": tally.rows, "skipped": tally.skipped, "days": history.summary}
+        return print_json(counts | {"achieved_turn": history.achieved_turn})
+    print(f"Kept {frame['tasks'].sum():,} of {tally.rows:,} rows, as {len(frame)} day(s) in {out}")
+    for reason, count in tally.skipped.items():
+        print(f"  {count:,} {reason}")
+    print()
+    cells = frame.round(1).astype(object).where(frame.notna(), "")
+    print_table([name.replace("_", " ") for name in frame.columns], cells.values.tolist())
+    real, modelled = frame["real_vehicles"].sum(), frame["modelled_vehicles"].sum()
+    print(
+        f"\n{modelled:,} modelled against {real:,} real vehicle-days. A vehicle's day is split "
+        "where its tasks overlap or do not join up."
+    )
+    if history.achieved_turn is not None:
+        print(
+            f"Vehicles that arrived late turned in {history.achieved_turn:.0f} minutes (median). "
+            f"What lies beyond min_turn = {history.days[0].rules.min_turn:g} counts as own delay."
+        )
+    return None

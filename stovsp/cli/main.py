@@ -1,0 +1,53 @@
+"""The `stovsp` command. Commands import what they need when they run, so `--help` is quick."""
+
+import logging
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from stovsp.cli import days, models, schedules, studies
+from stovsp.errors import InputError, NoSolutionError
+
+app = typer.Typer(
+    help="Vehicle schedules that hold up when things run late.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+imports = typer.Typer(help="Make days from an operator's own data.", no_args_is_help=True)
+imports.command("history")(days.import_history)
+app.add_typer(imports, name="import")
+for command in (
+    studies.study,
+    days.generate,
+    models.train,
+    schedules.schedule,
+    schedules.evaluate,
+    models.compare,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Exit 0 is success, 2 is bad input, and 3 is that no such schedule or model exists."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    said: set[str] = set()
+    handler.addFilter(lambda r: r.getMessage() not in said and not said.add(r.getMessage()))  # type: ignore[func-returns-value]
+    logging.getLogger("stovsp").handlers = [handler]
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        app(prog_name="stovsp")
+    except InputError as error:
+        print("\n".join(f"error: {line}" for line in str(error).splitlines()), file=sys.stderr)
+        sys.exit(2)
+    except NoSolutionError as error:
+        print(f"no solution: {error}", file=sys.stderr)
+        sys.exit(3)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt

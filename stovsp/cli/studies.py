@@ -1,0 +1,28 @@
+"""Commands for studies."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stovsp
+from stovsp.cli.options import CORES, Json, WorkerCount
+from stovsp.cli.output import print_json, progress_bar
+
+
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The study file.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Where results go. Default: out/ and the study's name.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Overrides the study's own.")] = None,
+    workers: WorkerCount = CORES,
+    as_json: Json = False,
+) -> None:
+    """Run a study and write its report. Finished parts are kept, so a stopped study resumes."""
+    with progress_bar() as progress:
+        result = stovsp.run_study(file, out, seed=seed, workers=workers, progress=progress)
+    if as_json:
+        return print_json(result.summary | {"report": result.report})
+    print("\n".join(result.summary["finding"]))
+    return print(result.report.resolve())

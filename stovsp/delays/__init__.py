@@ -1,0 +1,1 @@
+"""Own and knock-on delay, and the models that draw scenarios."""

@@ -1,0 +1,1 @@
+"""Learning linear prices through an oracle. Nothing here knows of vehicles."""

@@ -1,0 +1,106 @@
+"""The perturbed risk: the mean cost of the oracle's answer when noise is added to every price."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stovsp.learning.protocol import Instance, prices_at
+from stovsp.workers.pool import Run
+
+# Called as observe(instance, solution, noise), the noise being standard normal.
+Observe = Callable[[Any, np.ndarray, np.ndarray], Any]
+
+_JOBS = 8  # a round is cut into at least this many, however many workers there are
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    day: int
+    weights: np.ndarray
+    lam: float
+    seed: int
+    draws: Sequence[int]
+    observe: Observe
+
+
+def observe_cost(instance: Instance, solution: np.ndarray, noise: np.ndarray) -> float:
+    return instance.cost(solution)
+
+
+class Risk:
+    """Costs on the instances numbered `days`, which the workers behind `run` already hold.
+
+    Every arc gets noise of size λ/√d. A draw depends on the seed and the day alone, so all the
+    weights of one call meet the same noise. `calls` counts oracle calls.
+    """
+
+    def __init__(self, run: Run, instances: Sequence[Instance], days: Sequence[int]) -> None:
+        self.run, self.instances, self.days, self.calls = run, instances, list(days), 0
+        self.arcs = np.array([len(instances[day].base) for day in days])
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    def on(self, days: Sequence[int]) -> "Risk":
+        return Risk(self.run, self.instances, days)
+
+    def __call__(self, weights: np.ndarray, lam: float, seed: int, draws: int = 1) -> np.ndarray:
+        """The mean cost over draws, for each row of `weights` (if it has rows) and each day."""
+        costs = self.sample(np.atleast_2d(weights), lam, seed, draws if lam else 1).mean(axis=2)
+        return costs if weights.ndim == 2 else costs[0]
+
+    def sample(
+        self,
+        weights: np.ndarray,
+        lam: float,
+        seed: int,
+        draws: int,
+        observe: Observe = observe_cost,
+    ) -> np.ndarray:
+        """What `observe` sees, as weights × days × draws (× its own shape)."""
+        pieces = -(-_JOBS // len(self))
+        rows = np.array_split(weights, min(pieces, len(weights)))
+        columns = np.array_split(np.arange(draws), min(draws, pieces) if len(weights) == 1 else 1)
+        order = np.argsort(-self.arcs, kind="stable")  # long jobs first, so workers end together
+        jobs = [
+            _Job(self.days[i], some, lam, seed, these.tolist(), observe)
+            for i in order
+            for some in rows
+            for these in columns
+        ]
+        results = iter(self.run(_sample, jobs))
+        self.calls += len(weights) * len(self) * draws
+        by_day = [
+            np.concatenate([np.concatenate([next(results) for _ in columns], axis=1) for _ in rows])
+            for _ in order
+        ]
+        return np.stack([by_day[i] for i in np.argsort(order)], axis=1)
+
+    def each(self, method: str, *arguments: Any) -> np.ndarray:
+        """The result of one of the instances' own methods, for each day."""
+        return np.array(self.run(_ask, [(day, method, arguments) for day in self.days]))
+
+
+def _sample(instances: Sequence[Instance], job: _Job) -> np.ndarray:
+    instance = instances[job.day]
+    # A new oracle for each job, so that no result depends on what a worker did before.
+    oracle, arcs = instance.oracle(), len(instance.base)
+    seen = []
+    for draw in job.draws:
+        rng = np.random.default_rng([job.seed, job.day, draw])
+        noise = rng.standard_normal(arcs, dtype=np.float32) if job.lam else np.zeros(arcs)
+        shift = job.lam / np.sqrt(arcs) * noise
+        solutions = (oracle(prices_at(instance, weights) + shift) for weights in job.weights)
+        seen.append([job.observe(instance, solution, noise) for solution in solutions])
+    return np.array(seen, dtype=float).swapaxes(0, 1)
+
+
+def _ask(instances: Sequence[Instance], job: tuple[int, str, tuple[Any, ...]]) -> Any:
+    day, method, arguments = job
+    return getattr(instances[day], method)(*arguments)
+
+
+def new_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))

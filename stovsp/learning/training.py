@@ -1,0 +1,108 @@
+"""Run a search within a budget, choose λ on validation days, and fit on all days."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stovsp.learning.evolution import cma_search
+from stovsp.learning.risk import Risk, new_seed
+from stovsp.learning.space import Space
+from stovsp.learning.terms import ErrorTerms, error_terms
+
+# Called as search(risk, space, λ, budget, rng). Yields its favourite weights after each step.
+Search = Callable[[Risk, Space, float, int, np.random.Generator], Iterator[np.ndarray]]
+METHODS: dict[str, Search] = {"cma": cma_search}
+
+_SELECTION_SHARE = 0.4  # of the budget, spent on choosing λ
+_CHECKS = 40  # most times that a search's favourite is scored
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The best weights after `calls` oracle calls, and their perturbed risk."""
+
+    calls: int
+    risk: float
+    weights: np.ndarray
+    lam: float
+
+
+Watch = Callable[[str, Step], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`curve` is that of the last search. `validation` maps each λ tried to its held-out cost."""
+
+    weights: np.ndarray
+    lam: float
+    curve: list[Step]
+    validation: dict[float, float] = field(default_factory=dict)
+    terms: ErrorTerms | None = None
+
+
+def minimise(
+    method: str, risk: Risk, space: Space, lam: float, budget: int, rng: np.random.Generator
+) -> Iterator[Step]:
+    """Search for about `budget` oracle calls. Favourites are all scored on one fixed noise."""
+    seed, began = new_seed(rng), risk.calls
+    draws = -(-8 // len(risk))
+
+    def scored(weights: np.ndarray) -> Step:
+        value = float(risk(weights, lam, seed, draws).mean())
+        return Step(risk.calls - began, value, weights, lam)
+
+    best = scored(space.centre)
+    yield best
+    for weights in METHODS[method](risk, space, lam, budget, rng):
+        spent = risk.calls - began
+        if spent >= min(best.calls + budget / _CHECKS, budget):
+            step = scored(weights)
+            kept = step if step.risk <= best.risk else best
+            best = Step(step.calls, kept.risk, kept.weights, lam)
+            yield best
+        if spent >= budget:
+            return
+
+
+def fit(
+    whole: Risk,
+    part: Risk,
+    validation: Risk,
+    space: Space,
+    lams: Sequence[float],
+    method: str,
+    budget: int,
+    rng: np.random.Generator,
+    watch: Watch,
+) -> Fit:
+    """Try each λ on `part`, keep the best on `validation`, and go on from there on `whole`."""
+    spent = 0
+
+    def run(stage: str, risk: Risk, start: Space, lam: float, calls: float) -> list[Step]:
+        nonlocal spent
+        steps = []
+        for step in minimise(method, risk, start, lam, int(calls), np.random.default_rng(seed)):
+            steps.append(Step(spent + step.calls, step.risk, step.weights, lam))
+            watch(stage, steps[-1])
+        spent = steps[-1].calls
+        return steps
+
+    seed = new_seed(rng)  # one for all λ, so that luck does not choose among them
+    share = _SELECTION_SHARE * budget / len(lams)
+    tried = np.array([run("choosing λ", part, space, lam, share)[-1].weights for lam in lams])
+    held_out = validation(tried, 0.0, 0).mean(axis=1)
+    chosen = int(held_out.argmin())
+    lam, seed = lams[chosen], new_seed(rng)
+    curve = run("fitting", whole, space.around(tried[chosen], 0.7), lam, budget - spent)
+    weights, terms = curve[-1].weights, None
+    if hasattr(whole.instances[0], "lower_bound"):
+        terms = error_terms(part, validation, tried[chosen], [*tried, weights], lam, seed, draws=4)
+    return Fit(weights, lam, curve, dict(zip(lams, held_out.tolist(), strict=True)), terms)
+
+
+def hold_out(sizes: Sequence[int]) -> list[int]:
+    """About a quarter of three or more days, spread evenly from the smallest to the largest."""
+    order, count = np.argsort(sizes, kind="stable"), max(1, round(len(sizes) / 4))
+    return order[((np.arange(count) + 0.5) * len(sizes) / count).astype(int)].tolist()

@@ -1,0 +1,1 @@
+"""Arc features, the learned policy and its training."""

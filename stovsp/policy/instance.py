@@ -1,0 +1,92 @@
+"""A day in the form that `learning` asks for. Costs are per task, so large days do not dominate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stovsp.policy.features import feature_matrix
+from stovsp.policy.signals import make_signals, reference_prices
+from stovsp.problem.connections import Links, joined, link_blocks
+from stovsp.problem.day import Day, planning_scenarios, without_outcomes
+from stovsp.problem.scenarios import Scenarios
+from stovsp.simulation.kernel import mean_lateness
+from stovsp.solvers.baselines import known_plus
+from stovsp.solvers.fleet import Fleet, make_fleet
+from stovsp.solvers.lower_bound import one_call_bound
+from stovsp.solvers.oracle import Oracle, following_from
+from stovsp.solvers.search import Solution, link_keys, promising_links, spread_of_links
+
+MOST_LINKS = 500_000  # beyond this, training holds only each task's most promising links
+
+
+@dataclass(frozen=True, eq=False)
+class DayInstance:
+    """`day` holds what a policy may see, and `scoring` the scenarios that define the cost."""
+
+    day: Day
+    scoring: Scenarios
+    fleet: Fleet
+    reference: Solution
+    links: Links
+    feasible: np.ndarray
+    known: np.ndarray
+    base: np.ndarray
+    features: np.ndarray
+
+    def oracle(self) -> Oracle:
+        links, potential = self.links, self.reference.potential
+        return Oracle(self.fleet.network, links.tail, links.head, self.feasible, potential)
+
+    def following(self, solution: np.ndarray) -> np.ndarray:
+        return following_from(self.links.tail, self.links.head, solution)
+
+    def cost(self, solution: np.ndarray) -> float:
+        late = mean_lateness(self.day.layout, self.following(solution), self.scoring)
+        return (self.known[solution].sum() + self.day.rules.delay_cost * late) / len(self.day.tasks)
+
+    def lower_bound(self) -> float:
+        return one_call_bound(self.fleet, self.scoring, self.reference) / len(self.day.tasks)
+
+    def scored_on(self, scoring: Scenarios) -> "DayInstance":
+        return replace(self, scoring=scoring)
+
+    def with_features(self, names: Sequence[str], unit: float, tau: float) -> "DayInstance":
+        """Features are left unscaled, in minutes."""
+        scenarios = planning_scenarios(self.day, "training")
+        signals = make_signals(self.fleet, scenarios, unit, tau, self.reference)
+        return replace(self, features=feature_matrix(self.day, signals, names, self.links))
+
+    def scale_features(self, scales: np.ndarray) -> None:
+        """In place, as the matrices are most of training's memory."""
+        np.multiply(self.features, self.day.rules.delay_cost / scales, out=self.features)
+
+
+def make_instance(day: Day, scoring: Scenarios, unit: float) -> DayInstance:
+    """An instance with no features yet, which is enough to tune the baselines."""
+    day = without_outcomes(day)
+    layout, fleet = day.layout, make_fleet(day)
+    prices = reference_prices(layout, planning_scenarios(day, "training"), unit)
+    reference, n = fleet.cheapest(prices), len(layout)
+    blocks, count = [], 0
+    for block in link_blocks(layout):
+        blocks.append(block)
+        if (count := count + len(block)) > MOST_LINKS:
+            assert reference.potential is not None
+            # Links of every length stay in sight, so that weights cannot misprice them unpunished.
+            keys = [link_keys(reference.following), spread_of_links(layout)]
+            keys.append(promising_links(layout, prices, reference.potential, 60)[0])
+            blocks = [layout.links(*np.divmod(np.unique(np.concatenate(keys)), n))]
+            break
+    links = joined(blocks)
+    return DayInstance(
+        day=day,
+        scoring=scoring,
+        fleet=fleet,
+        reference=reference,
+        links=links,
+        feasible=np.searchsorted(links.tail * n + links.head, link_keys(reference.following)),
+        known=np.concatenate([layout.first_cost, layout.last_cost, layout.known_cost(links)]),
+        base=known_plus(layout, lambda some: np.zeros(len(some))).vector(links),
+        features=np.zeros((2 * n + len(links), 0), np.float32),
+    )

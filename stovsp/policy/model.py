@@ -1,0 +1,108 @@
+"""A trained model: all that is needed to plan a day of any size, and how it was made."""
+
+import datetime
+import hashlib
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from stovsp.delays.fitted import DelayModel
+from stovsp.learning.terms import ErrorTerms
+from stovsp.policy.features import parse_feature
+from stovsp.problem.day import Day
+from stovsp.problem.rules import Rules
+from stovsp.problem.settings import Settings
+from stovsp.solvers.baselines import Tuning
+
+
+class Training(Settings):
+    """How to train. `budget` counts oracle calls; by default it falls as the days grow."""
+
+    method: Literal["cma"] = "cma"
+    lam: float | None = Field(None, ge=0, le=1e12)
+    budget: int | None = Field(None, ge=1)
+    score: Literal["outcomes", "draws"] | None = None
+    context: tuple[str, ...] = ()
+    seed: int = Field(0, ge=0)
+
+
+class Feature(Settings):
+    """Adds delay_cost · weight · value / scale to an arc's price."""
+
+    name: str
+    weight: float = Field(ge=-1e9, le=1e9)
+    scale: float = Field(gt=1e-12)
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        parse_feature(name)
+        return name
+
+
+class Record(Settings):
+    """What training did. `curve` has (oracle calls, perturbed cost per task)."""
+
+    settings: Training
+    lam: float = Field(ge=0)
+    days: dict[str, str]  # fingerprint: name
+    scored_on: str
+    last_date: datetime.date | None = None
+    curve: tuple[tuple[int, float], ...] = ()
+    validation: tuple[tuple[float, float], ...] = ()  # λ, held-out cost per task
+    error_terms: ErrorTerms | None = None
+    interrupted: bool = False
+
+
+class Model(Settings):
+    """Weights lie in [−box, box]. `unit` is the minutes in which the features measure slack."""
+
+    format: Literal[1] = 1
+    features: tuple[Feature, ...] = Field(min_length=1)
+    box: float = Field(gt=0)
+    unit: float = Field(gt=0, le=1e7)
+    rules: dict[str, Any]
+    baselines: Tuning
+    training: Record
+    delay_model: DelayModel | None = None
+
+    @field_validator("rules")
+    @classmethod
+    def _valid(cls, rules: dict[str, Any]) -> dict[str, Any]:
+        return Rules.parse(rules, "rules").inheritable()
+
+    def __repr__(self) -> str:
+        return f"Model({len(self.features)} features, {len(self.training.days)} training days)"
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.array([feature.weight for feature in self.features])
+
+    @property
+    def scales(self) -> np.ndarray:
+        return np.array([feature.scale for feature in self.features])
+
+    def with_weights(self, weights: np.ndarray, **record: Any) -> "Model":
+        features = tuple(
+            Feature(name=feature.name, weight=weight, scale=feature.scale)
+            for feature, weight in zip(self.features, weights.tolist(), strict=True)
+        )
+        training = self.training.model_copy(update=record)
+        return self.model_copy(update={"features": features, "training": training})
+
+    def has_seen(self, day: Day) -> bool:
+        return fingerprint(day) in self.training.days
+
+
+def fingerprint(day: Day) -> str:
+    """Tells days apart by their times and delays, whatever their folders are called."""
+    digest = hashlib.sha256(str(day.rules.date).encode())
+    delays = day.outcomes or day.scenarios
+    for values in (day.tasks.start, day.tasks.end, *([delays.run_delay[:, 0]] if delays else [])):
+        digest.update(np.rint(values * 100).astype("<i8").tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,172 @@
+"""What a day's planning scenarios say about each link and task. Features are products of these.
+
+All of it depends on the day alone, never on the weights, so the policy stays linear in them.
+A stored model names these signals: a change of meaning needs a new name.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from stovsp.problem.connections import Layout, Links
+from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.schedule import NONE
+from stovsp.simulation.kernel import propagate, travel_after
+from stovsp.solvers.baselines import known_plus, passed_on
+from stovsp.solvers.fleet import Fleet
+from stovsp.solvers.search import Prices, Solution
+
+# In minutes. "The reference" is the schedule that one fixed price gives.
+LINK_SIGNALS = {
+    "passed_on": "delay that the first task is expected to pass to the second",
+    "passed_on_if_late": "the same, were the first task half a unit later",
+    "passed_on_if_very_late": "the same, were it one and a half units later",
+    "passed_on_to_typical": "the same, were the second task's own start delay its mean",
+    "made_late": "lateness caused, counting what the first task inherits in the reference",
+    "made_late_further": "lateness caused in the next two tasks of the reference",
+    "tight_very": "decays with mean slack, over 0.3 units",
+    "tight": "decays with mean slack, over 0.6 units",
+    "tight_somewhat": "decays with mean slack, over 1.2 units",
+    "tight_slightly": "decays with mean slack, over 2.4 units",
+    "tight_for_spread": "decays with mean slack, over the first task's own spread",
+    "short_idle": "decays with timetabled idle time, as the tuned `decay` baseline does",
+    "empty_run": "timetabled empty running",
+}
+TASK_SIGNALS = {
+    "reach": "later tasks that a minute lost here reaches in the reference",
+    "busy": "how busy the fleet is at the task's start, from 0 to 1",
+    "day_left": "the share of the day's tasks still to start",
+    "inherited": "knock-on in the reference, in units",
+    "spread": "spread of the task's own delay, in units",
+    "density": "logarithm of the reference's fleet over 20",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    layout: Layout
+    reference: Solution
+    task: dict[str, np.ndarray]
+    unit: float
+    tau: float
+    by_scenario: tuple[np.ndarray, ...]
+    by_task: np.ndarray
+
+    def of_links(self, links: Links) -> np.ndarray:
+        """Links × LINK_SIGNALS."""
+        moves = self.layout.destination[links.tail] != self.layout.origin[links.head]
+        return _link_signals(
+            links.tail, links.head, links.travel, links.idle, moves.view(np.uint8),
+            self.by_scenario, self.by_task, self.unit, self.tau,
+        )  # fmt: skip
+
+
+def delay_unit(own_delays: list[np.ndarray]) -> float:
+    """Twice the mean absolute deviation of own delay: minutes for buses, half an hour for flights."""
+    return max(float(np.mean([2 * np.abs(own - own.mean()).mean() for own in own_delays])), 0.5)
+
+
+def make_signals(
+    fleet: Fleet, scenarios: Scenarios, unit: float, tau: float, reference: Solution | None = None
+) -> Signals:
+    layout = fleet.layout
+    own = scenarios.own_end_delay(layout.end - layout.start)
+    reference = reference or fleet.cheapest(reference_prices(layout, scenarios, unit))
+    following = reference.following
+    starts, _ = propagate(layout, following, scenarios)
+    inherited = starts - layout.start[:, None] - scenarios.start_delay
+
+    # Knock-on makes a task late beyond `early`, and the next two beyond `second` and `third`.
+    early, far = np.maximum(-own, 0), 1e6
+    traffic = scenarios.leave_delay + scenarios.approach_delay[following]
+    moves = layout.destination != layout.origin[following]
+    run = np.maximum(travel_after(layout, following)[:, None] + traffic, 0) * moves[:, None]
+    gap = layout.start[following] - layout.end - layout.turn
+    slack = gap[:, None] + scenarios.start_delay[following] - own - run
+    slack[following == NONE] = far
+    second = np.maximum(slack + early[following], 0)
+    third = np.maximum(slack + second[following], 0)
+    reach = np.zeros_like(own)
+    for u in np.flatnonzero(following != NONE)[::-1]:
+        reach[u] = (inherited[following[u]] > 1e-9) * (1 + reach[following[u]])
+
+    # Index 0 is for staying at one place, and 1 for an empty run with its traffic.
+    ready = np.stack([own, own + scenarios.leave_delay])
+    due = np.stack([scenarios.start_delay, scenarios.start_delay - scenarios.approach_delay])
+    spread = np.abs(own - own.mean(axis=1, keepdims=True)).mean(axis=1) + 0.1 * unit
+    worst = (ready + np.maximum(inherited, 1.5 * unit)).max(axis=2)
+    by_task = np.stack(
+        [ready.mean(axis=2), due.mean(axis=2), worst, due.min(axis=2), np.stack([spread] * 2)], -1
+    )
+    begun = np.searchsorted(layout.start, layout.start, side="right")
+    running = begun - np.searchsorted(np.sort(layout.end + layout.turn + unit), layout.start)
+    task = {
+        "reach": reach.mean(axis=1),
+        "busy": running / running.max(),
+        "day_left": 1 - begun / len(layout),
+        "inherited": inherited.mean(axis=1) / unit,
+        "spread": spread / unit,
+        "density": np.full(len(layout), np.log(np.count_nonzero(following == NONE) / 20)),
+    }
+    arrays = tuple(a.astype(np.float32) for a in (ready, due, inherited, early, second, third))
+    return Signals(layout, reference, task, unit, tau, arrays, by_task)
+
+
+def reference_prices(layout: Layout, scenarios: Scenarios, unit: float) -> Prices:
+    own = scenarios.own_end_delay(layout.end - layout.start)
+    passed = passed_on(layout, scenarios, np.maximum(-own, 0))
+    lead, lag = own.mean(axis=1), scenarios.start_delay.mean(axis=1)
+
+    def risk(links: Links) -> np.ndarray:
+        slack = np.maximum(links.idle - lead[links.tail] + lag[links.head], -unit)
+        return layout.rules.delay_cost * (passed(links) + 0.3 * unit * np.exp(-slack / unit))
+
+    return known_plus(layout, risk)
+
+
+@njit(cache=True, fastmath=True)
+def _link_signals(
+    tail: np.ndarray,
+    head: np.ndarray,
+    travel: np.ndarray,
+    idle: np.ndarray,
+    moves: np.ndarray,
+    by_scenario: tuple[np.ndarray, ...],
+    by_task: np.ndarray,
+    unit: float,
+    tau: float,
+) -> np.ndarray:
+    ready, due, inherited, early, second, third = by_scenario
+    out, count = np.zeros((len(tail), 13), np.float32), ready.shape[2]
+    zero, late, very_late = np.float32(0), np.float32(0.5 * unit), np.float32(1.5 * unit)
+    for i in range(len(tail)):
+        u, v, m = tail[i], head[i], moves[i]
+        if idle[i] < by_task[m, u, 2] - by_task[m, v, 3]:
+            gap, typical = np.float32(idle[i]), np.float32(by_task[m, v, 1])
+            a = b = c = d = e = f = zero
+            for s in range(count):
+                over = ready[m, u, s] - gap
+                knock = over - due[m, v, s]
+                a += max(zero, knock)
+                b += max(zero, knock + late)
+                c += max(zero, knock + very_late)
+                d += max(zero, over - typical)
+                knock += inherited[u, s]
+                e += max(zero, knock - early[v, s])
+                f += max(zero, knock - second[v, s]) + max(zero, knock - third[v, s])
+            for column, total in enumerate((a, b, c, d, e, f)):
+                out[i, column] = total / count
+        # Each decay goes on as a straight line where the mean slack is negative.
+        slack = idle[i] - by_task[m, u, 0] + by_task[m, v, 1]
+        room, lack = max(slack, 0.0), max(-slack, 0.0)
+        width = 2.4 * unit
+        fall = np.exp(-room / width)
+        for column in (9, 8, 7, 6):
+            out[i, column] = width * fall + lack
+            width, fall = width / 2, fall * fall
+        spread = by_task[m, u, 4]
+        out[i, 10] = spread * np.exp(-room / (2 * spread)) + lack / 2
+        out[i, 11] = tau * np.exp(-idle[i] / tau)
+        out[i, 12] = travel[i]
+    return out

@@ -1,0 +1,60 @@
+"""Decide what each training day is planned on, scored on and validated on."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stovsp.delays.fitted import DelayModel, fit_delay_model
+from stovsp.errors import InputError
+from stovsp.policy.model import Training
+from stovsp.policy.prepare import TRAINING, VALIDATION, draw, with_scenarios
+from stovsp.problem.day import Day, planning_scenarios
+from stovsp.problem.scenarios import Scenarios
+
+log = logging.getLogger(__name__)
+
+_ENOUGH_OUTCOMES = 200  # real outcomes, from which they train better than a model's draws
+_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingDays:
+    """With one or two days none can be held out, so `fresh` has other scenarios for each."""
+
+    days: list[Day]
+    scoring: list[Scenarios]
+    fresh: list[Scenarios]
+    delay_model: DelayModel | None
+
+
+def training_days(days: Sequence[Day], settings: Training) -> TrainingDays:
+    history = [d for d in days if d.scenarios is None and d.outcomes and not d.rules.assume]
+    delay_model = fit_delay_model(history, settings.context) if history else None
+    if len(history) == 1:
+        log.warning("with one day of history, the delay model has seen the day that it plans")
+    # A day must not be planned on a fit that has seen its own delays.
+    folds = min(len(history), _FOLDS)
+    blind = {}
+    for fold in range(folds if folds > 1 else 0):
+        others = [day for i, day in enumerate(history) if i % folds != fold]
+        blind |= dict.fromkeys(history[fold::folds], fit_delay_model(others, settings.context))
+    prepared = [with_scenarios(day, blind.get(day, delay_model), settings.seed) for day in days]
+
+    few = sum(len(day.outcomes or ()) for day in history) < _ENOUGH_OUTCOMES
+    scoring, fresh = [], []
+    for day, planned in zip(days, prepared, strict=True):
+        own = day.outcomes or planning_scenarios(planned, "training")
+        drawn = day.scenarios is None and (not day.outcomes or (few and settings.score is None))
+        if settings.score == "outcomes" and not day.outcomes:
+            raise InputError(f"{day.name}: --score outcomes, but the day has no outcomes.csv")
+        if drawn or settings.score == "draws":
+            pair = [draw(day, delay_model, settings.seed, use) for use in (TRAINING, VALIDATION)]
+        elif len(days) < 3 and len(own) > 1:
+            pair = [own.some(slice(0, None, 2)), own.some(slice(1, None, 2))]
+        else:
+            pair = [own, own]
+        if pair[0] is None or pair[1] is None:
+            raise InputError(f"{day.name}: --score draws needs history or assumed delays")
+        scoring.append(pair[0])
+        fresh += [pair[1]] if len(days) < 3 else []
+    return TrainingDays(prepared, scoring, fresh, delay_model)

@@ -1,0 +1,60 @@
+"""Tune the baselines on the days, and by the cost, that the learned policy is trained on."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+
+from stovsp.policy.instance import DayInstance
+from stovsp.solvers.baselines import PRICED, Tuning
+from stovsp.workers.pool import Run
+
+_REFINEMENTS = 3
+
+
+def tune_baselines(
+    run: Run, days: int, unit: float, delay_cost: float, tick: Callable[[float], None]
+) -> Tuning:
+    """A grid for each, refined around its best point. `run` holds the instances."""
+    rate = delay_cost or 1
+
+    def best(policy: str, tried: list[Tuning]) -> Tuning:
+        jobs = [(day, policy, tried[half::2]) for day in range(days) for half in (0, 1)]
+        costs, results = np.zeros(len(tried)), run(_costs, jobs)
+        for half in (0, 1):
+            costs[half::2] = np.sum(results[half::2], axis=0)
+        return tried[int(costs.argmin())]
+
+    def search(policy: str, start: Tuning, minutes: str, cost: str) -> Tuning:
+        for done in range(1 + _REFINEMENTS):
+            tick((done + (policy == "decay") * (1 + _REFINEMENTS)) / (2 * _REFINEMENTS + 3))
+            ratio = 2.0 ** (0.5**done)
+            steps = (0, -1, 1) if done else (0, -1, 1, -2, 2)
+            # A wider penalty wants a lower rate, so the grid follows that valley.
+            grid = [
+                {
+                    minutes: ratio**i * getattr(start, minutes),
+                    cost: ratio ** (2 * j - i) * getattr(start, cost),
+                }
+                for i, j in product(steps, (0, -1, 1))
+            ]
+            start = best(policy, [start.changed(point) for point in grid])
+        return start
+
+    tuning = Tuning(
+        buffer_minutes=2 * unit,
+        buffer_cost=rate / 2,
+        decay_minutes=unit,
+        decay_cost=3 * unit * rate,
+    )
+    tuning = search("buffer", tuning, "buffer_minutes", "buffer_cost")
+    tuning = search("decay", tuning, "decay_minutes", "decay_cost")
+    levels = (85, 0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99)
+    return best("percentile", [tuning.changed({"percentile": level}) for level in levels])
+
+
+def _costs(instances: Sequence[DayInstance], job: tuple[int, str, list[Tuning]]) -> list[float]:
+    day, policy, tried = job
+    instance = instances[day]
+    oracle, prices = instance.oracle(), PRICED[policy]
+    return [instance.cost(oracle(prices(instance.day, t).vector(instance.links))) for t in tried]

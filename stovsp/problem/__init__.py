@@ -1,0 +1,1 @@
+"""Timetable, rules, scenarios, connections and schedule: validated data, no I/O."""

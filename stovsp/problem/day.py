@@ -1,0 +1,136 @@
+"""A day: tasks, places, rules and scenarios."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stovsp.errors import InputError, nearest
+from stovsp.problem.connections import Layout, all_links, make_layout
+from stovsp.problem.places import Places
+from stovsp.problem.rules import Rules
+from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.schedule import Schedule, current_schedule
+from stovsp.problem.timetable import Timetable
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """A real vehicle. A blank type is a type; a blank place means that it may begin anywhere."""
+
+    id: str
+    type: str = ""
+    place: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Day:
+    """One day's work. Policies see `scenarios`; `outcomes` are for scoring alone."""
+
+    name: str
+    tasks: Timetable
+    rules: Rules = field(default_factory=Rules)
+    places: Places = field(default_factory=Places)
+    scenarios: Scenarios | None = None
+    outcomes: Scenarios | None = None
+    forced: tuple[tuple[str, str], ...] = ()
+    forbidden: tuple[tuple[str, str], ...] = ()
+    vehicles: tuple[Vehicle, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Day({self.name!r}, {len(self.tasks)} tasks)"
+
+    @cached_property
+    def layout(self) -> Layout:
+        return make_layout(self.tasks, self.places, self.rules, self.forced, self.forbidden)
+
+    @cached_property
+    def current(self) -> Schedule | None:
+        """The operator's own schedule, if the tasks have a `current_vehicle`."""
+        return current_schedule(self.tasks)
+
+    def with_rules(self, **rules: Any) -> "Day":
+        """This day with some settings of `day.toml` changed."""
+        changed = self.rules.changed(rules)
+        if changed.clock != self.rules.clock:
+            raise InputError("the clock says how times are read, so set it when reading the day")
+        return replace(self, rules=changed)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The tasks, with times in minutes after midnight as the timetable gives them."""
+        import pandas as pd
+
+        tasks = self.tasks
+        frame = pd.DataFrame(
+            {
+                "task_id": tasks.ids,
+                "start": tasks.start + tasks.start_offset,
+                "end": tasks.end + tasks.end_offset,
+                "origin": tasks.origin,
+                "destination": tasks.destination,
+            }
+        )
+        for name in ("route", "vehicle_type", "current_vehicle"):
+            if any(getattr(tasks, name)):
+                frame[name] = getattr(tasks, name)
+        if not np.isnan(tasks.min_turn).all():
+            frame["min_turn"] = tasks.min_turn
+        return frame.assign(**tasks.columns)
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """The task DAG: a node for each task id, and an edge for each allowed connection.
+
+        Nodes have `start`, `end`, `origin` and `destination`; edges `idle`, `travel` and `cost`.
+        """
+        import networkx as nx
+
+        tasks, links = self.tasks, all_links(self.layout)
+        graph = nx.DiGraph(name=self.name)
+        for task, start, end, origin, destination in zip(
+            tasks.ids, tasks.start, tasks.end, tasks.origin, tasks.destination, strict=True
+        ):
+            graph.add_node(task, start=start, end=end, origin=origin, destination=destination)
+        cost = self.layout.known_cost(links)
+        for u, v, idle, travel, known in zip(
+            links.tail, links.head, links.idle, links.travel, cost, strict=True
+        ):
+            graph.add_edge(tasks.ids[u], tasks.ids[v], idle=idle, travel=travel, cost=known)
+        return graph
+
+
+def without_outcomes(day: Day) -> Day:
+    """All that a policy may see."""
+    return day if day.outcomes is None else replace(day, outcomes=None)
+
+
+def planning_scenarios(day: Day, needed_by: str) -> Scenarios:
+    if day.scenarios is None:
+        raise InputError(
+            f"{day.name}: {needed_by} needs planning scenarios. Add delays.csv, give a --model "
+            "trained on history, or state delays with --assume 'mean=5% spread=10%'"
+        )
+    return day.scenarios
+
+
+def context_column(day: Day, name: str) -> np.ndarray:
+    """A value for each task: a column of the tasks, else the day's own `[context]` entry."""
+    tasks = day.tasks
+    known: Mapping[str, Any] = {
+        **({"weekday": f"{day.rules.date:%A}"} if day.rules.date else {}),
+        **day.rules.context,
+        "route": tasks.route,
+        "vehicle_type": tasks.vehicle_type,
+        **tasks.columns,
+    }
+    if name not in known:
+        raise InputError(
+            f"{day.name}: the context {name!r} is neither a column of the tasks nor in "
+            f"[context] (--context {name}=…){nearest(name, known)}"
+        )
+    return np.broadcast_to(np.asarray(known[name], dtype=object), len(tasks))

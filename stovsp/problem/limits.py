@@ -1,0 +1,19 @@
+"""Sizes past which input is refused, before memory is spent on it."""
+
+from stovsp.errors import InputError
+
+MAX_TASKS = 50_000
+MAX_SCENARIOS = 20_000
+MAX_DELAYS = 50_000_000  # tasks × scenarios
+MAX_UNPACKED_BYTES = 4_000_000_000
+MAX_MINUTES = 1e6  # any time or delay, either side of zero
+
+
+def check_size(source: str, tasks: int, scenarios: int = 0) -> None:
+    for count, limit, what in (
+        (tasks, MAX_TASKS, "tasks in a day"),
+        (scenarios, MAX_SCENARIOS, "scenarios"),
+        (tasks * scenarios, MAX_DELAYS, "tasks × scenarios"),
+    ):
+        if count > limit:
+            raise InputError(f"{source}: {count:,} {what}, and the limit is {limit:,}")

@@ -1,0 +1,85 @@
+"""The tasks of a day."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from stovsp.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Timetable:
+    """Parallel arrays in the order (start, end, row), so a vehicle's tasks have rising indices.
+
+    Times are minutes on one clock. Adding `start_offset` and `end_offset` gives local times.
+    Blank text is "", and a task with no `min_turn` of its own has NaN.
+    """
+
+    ids: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    origin: np.ndarray
+    destination: np.ndarray
+    route: np.ndarray
+    vehicle_type: np.ndarray
+    current_vehicle: np.ndarray
+    min_turn: np.ndarray
+    start_offset: np.ndarray
+    end_offset: np.ndarray
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not len(self):
+            raise InputError("a day needs at least one task")
+        if len(self.index) < len(self):
+            raise InputError("task ids must differ")
+        if not (self.end >= self.start).all():
+            raise InputError(f"task {self.ids[np.argmin(self.length)]} ends before it starts")
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {task: i for i, task in enumerate(self.ids)}
+
+    @cached_property
+    def length(self) -> np.ndarray:
+        return self.end - self.start
+
+    @cached_property
+    def hour(self) -> np.ndarray:
+        """The local hour, 0 to 23, in which each task starts."""
+        return ((self.start + self.start_offset) // 60).astype(np.int64) % 24
+
+    def during(self, first_hour: float, last_hour: float) -> np.ndarray:
+        """Which tasks start from one local hour up to another. The span may cross midnight."""
+        since = ((self.start + self.start_offset) / 60 - first_hour) % 24
+        return since < ((last_hour - first_hour) % 24 or 24)
+
+
+_TEXT = ("origin", "destination", "route", "vehicle_type", "current_vehicle")
+_NUMBERS = {"start": 0.0, "end": 0.0, "min_turn": np.nan, "start_offset": 0.0, "end_offset": 0.0}
+
+
+def make_timetable(columns: Mapping[str, object]) -> tuple[Timetable, np.ndarray]:
+    """A timetable from named columns in any row order, and the row that each task came from."""
+    given = {name: np.asarray(values, dtype=object) for name, values in columns.items()}
+    order = np.lexsort((given["end"].astype(float), given["start"].astype(float)))
+    rest = {name: values[order] for name, values in given.items()}
+    ids = rest.pop("task_id")
+    text = {name: rest.pop(name, np.full(len(ids), "", dtype=object)) for name in _TEXT}
+    numbers = {
+        name: rest.pop(name, np.full(len(ids), blank)).astype(float)
+        for name, blank in _NUMBERS.items()
+    }
+    return Timetable(ids=ids, **text, **numbers, columns=rest), order
+
+
+def clock_text(minutes: float) -> str:
+    """`H:MM`, or `H:MM:SS` where seconds matter. Hours may pass 24."""
+    seconds = round(abs(minutes) * 60)
+    text = f"{'-' if minutes < 0 else ''}{seconds // 3600}:{seconds // 60 % 60:02}"
+    return f"{text}:{seconds % 60:02}" if seconds % 60 else text

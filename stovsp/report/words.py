@@ -1,0 +1,74 @@
+"""How figures are named and written, on the terminal and in pages alike."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stovsp.learning.terms import ErrorTerms
+    from stovsp.study.comparison import Section
+
+Table = tuple[list[str], list[list[str]]]
+
+FIGURES = {
+    "cost": ("cost", ",.1f"),
+    "lower_bound": ("lower bound on cost", ",.1f"),
+    "cost_per_task": ("cost per task", ",.2f"),
+    "vehicles": ("vehicles", ",.5g"),
+    "delay_minutes": ("delay minutes", ",.1f"),
+    "knock_on_minutes": ("knock-on minutes", ",.1f"),
+    "on_time_share": ("on time", ".1%"),
+    "deadhead_minutes": ("empty minutes", ",.0f"),
+    "block_hours": ("block hours", ",.1f"),
+    "longest_block_hours": ("longest block, hours", ",.1f"),
+    "route_changes": ("route changes", ",.0f"),
+}
+_IN_COMPARISONS = (
+    "cost_per_task",
+    "vehicles",
+    "delay_minutes",
+    "knock_on_minutes",
+    "on_time_share",
+    "deadhead_minutes",
+)
+
+
+def rules_in_words(rules: Mapping[str, Any]) -> str:
+    def value(setting: Any) -> str:
+        if isinstance(setting, dict) and len(setting) > 5:
+            return f"set for {len(setting)} names"
+        return f"{setting:g}" if isinstance(setting, float) else str(setting)
+
+    return ", ".join(f"{name} = {value(setting)}" for name, setting in rules.items())
+
+
+def means_table(section: "Section") -> Table:
+    return ["policy", *(FIGURES[name][0] for name in _IN_COMPARISONS)], [
+        [policy, *(f"{means[name]:{FIGURES[name][1]}}" for name in _IN_COMPARISONS)]
+        for policy, means in section.means.items()
+    ]
+
+
+def differences_table(section: "Section", figure: str) -> Table:
+    label, form = FIGURES[figure]
+    first = next(iter(section.means), "")
+    return [f"{first} against", label, "95% interval", "share", "verdict"], [
+        [
+            d.rival,
+            f"{d.difference.mean:+{form}}",
+            d.difference.interval("+" + form),
+            f"{d.percent.mean:+.2f}%",
+            d.verdict,
+        ]
+        for d in section.differences
+        if d.figure == figure
+    ]
+
+
+def terms_table(terms: "ErrorTerms") -> Table:
+    rows = [
+        [name, f"{term.mean:+.3f}", term.interval("+.3f"), f"{net.mean:+.3f}", net.interval("+.3f")]
+        for (name, term), net in zip(terms.terms.items(), terms.net.values(), strict=True)
+    ]
+    total = [f"{terms.total.mean:+.3f}", terms.total.interval("+.3f")]
+    header = ["term", "cost per task", "95% interval", "net of each day's bound", "95% interval"]
+    return header, [*rows, ["gap to the lower bound", *total, *total]]

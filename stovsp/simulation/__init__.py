@@ -1,0 +1,1 @@
+"""The SimPy simulator, the compiled recursion that equals it, and metrics."""

@@ -1,0 +1,94 @@
+"""The figures by which a schedule is judged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stovsp.problem.connections import ROUNDING, Layout, drivable
+from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.schedule import NONE, chains, first_tasks
+from stovsp.simulation.kernel import propagate
+from stovsp.simulation.simulator import Event, simulate
+
+ENGINES = ("simpy", "kernel")
+NOT_MODELLED = "Drivers, fuel and maintenance are not modelled."
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """How a schedule ran. Arrays are tasks × scenarios."""
+
+    layout: Layout
+    following: np.ndarray
+    scenarios: Scenarios
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @cached_property
+    def lateness(self) -> np.ndarray:
+        return np.maximum(self.ends - self.layout.end[:, None], 0) * self.scenarios.observed
+
+    @cached_property
+    def knock_on(self) -> np.ndarray:
+        return np.maximum(
+            self.starts - (self.layout.start[:, None] + self.scenarios.start_delay), 0
+        )
+
+    @cached_property
+    def on_time(self) -> np.ndarray:
+        layout, rules = self.layout, self.layout.rules
+        at_start = rules.on_time_at == "start"
+        late = self.starts - layout.start[:, None] if at_start else self.ends - layout.end[:, None]
+        return (late <= rules.on_time_minutes + ROUNDING) & self.scenarios.observed
+
+    def by_scenario(self) -> dict[str, np.ndarray]:
+        delay = self.lateness.sum(axis=0)
+        seen = np.maximum(self.scenarios.observed.sum(axis=0), 1)
+        return {
+            "cost": known_cost(self.layout, self.following) + self.layout.rules.delay_cost * delay,
+            "delay_minutes": delay,
+            "knock_on_minutes": self.knock_on.sum(axis=0),
+            "on_time_share": self.on_time.sum(axis=0) / seen,
+        }
+
+    def figures(self) -> dict[str, float]:
+        means = {name: float(values.mean()) for name, values in self.by_scenario().items()}
+        per_task = {"cost_per_task": means["cost"] / len(self.layout)}
+        return means | per_task | planned_figures(self.layout, self.following)
+
+
+def perform(
+    layout: Layout,
+    following: np.ndarray,
+    scenarios: Scenarios,
+    engine: str = "kernel",
+    log: list[Event] | None = None,
+) -> Performance:
+    if engine == "simpy" or log is not None:
+        return Performance(
+            layout, following, scenarios, *simulate(layout, following, scenarios, log)
+        )
+    return Performance(layout, following, scenarios, *propagate(layout, following, scenarios))
+
+
+def known_cost(layout: Layout, following: np.ndarray) -> float:
+    ends = (
+        layout.first_cost[first_tasks(following)].sum() + layout.last_cost[following == NONE].sum()
+    )
+    return float(ends + layout.known_cost(layout.links_of(following)).sum())
+
+
+def planned_figures(layout: Layout, following: np.ndarray) -> dict[str, float]:
+    """What the timetable alone settles. A block runs from the depot, if any, and back."""
+    links, blocks = layout.links_of(following), chains(following)
+    first, last = [block[0] for block in blocks], [block[-1] for block in blocks]
+    pulls = drivable(layout.pull_out[first]) + drivable(layout.pull_in[last])
+    hours = (layout.end[last] - layout.start[first] + pulls) / 60
+    return {
+        "vehicles": len(blocks),
+        "deadhead_minutes": float(drivable(links.travel).sum() + pulls.sum()),
+        "block_hours": float(hours.sum()),
+        "longest_block_hours": float(hours.max()),
+        "route_changes": int(layout.changes_route(links).sum()),
+    }

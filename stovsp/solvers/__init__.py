@@ -1,0 +1,1 @@
+"""The min-cost flow oracle, baselines, polishing and column generation."""

@@ -1,0 +1,145 @@
+"""The simpler ways of planning that a learned policy has to beat."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+from pydantic import Field
+
+from stovsp.problem.connections import Layout, Links
+from stovsp.problem.day import Day, planning_scenarios
+from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.schedule import first_tasks
+from stovsp.problem.settings import Settings
+from stovsp.solvers.fleet import extra_vehicles, has_limit, make_fleet
+from stovsp.solvers.search import Prices, scramble
+
+_TIE = 1e-6  # the price of an empty minute when all else is equal, as a share of delay_cost
+
+
+class Tuning(Settings):
+    """The baselines' settings. With no `buffer_cost`, a minute short costs `delay_cost`."""
+
+    buffer_minutes: float = Field(60, ge=0)
+    buffer_cost: float | None = Field(None, ge=0)
+    decay_cost: float = Field(200, ge=0)
+    decay_minutes: float = Field(25, gt=0)
+    percentile: float = Field(85, ge=0, le=100)
+
+
+def known_plus(layout: Layout, extra: Callable[[Links], np.ndarray], seed: int = 0) -> Prices:
+    """Known costs plus `extra`. Ties go to less empty running, and then as `seed` has it."""
+    tie = _TIE * (layout.rules.delay_cost or 1)
+
+    def link(links: Links) -> np.ndarray:
+        price = scramble(links, seed)
+        price += links.travel
+        price *= tie
+        price += layout.known_cost(links)
+        price += extra(links)
+        return price
+
+    return Prices(layout.first_cost, layout.last_cost, link)
+
+
+def deterministic(day: Day, seed: int = 0) -> np.ndarray:
+    """Fewest vehicles; then least known cost and empty running; then first in, first out."""
+    layout, fleet = day.layout, make_fleet(day, fewest=True)
+    fleet = fleet.capped(len(first_tasks(fleet.start.following)))
+    span = max(layout.start.max() - layout.end.min(), 1)
+    costs = layout.rules.model_dump(include={"idle_cost", "route_change_cost", "change_cost"})
+    empty = 1e-3 * min((cost for cost in costs.values() if cost), default=1e3)
+
+    def link(links: Links) -> np.ndarray:
+        # Total idle time is the same for many schedules; its square is least for first in, first out.
+        fifo = (links.idle / span) ** 2 + 1e-3 / span**2 * scramble(links, seed)
+        return layout.known_cost(links) + empty * (links.travel + 1e-2 * fifo)
+
+    rate = layout.rules.deadhead_cost + empty
+    first, last = (rate * np.nan_to_num(run, posinf=0) for run in (layout.pull_out, layout.pull_in))
+    return fleet.cheapest(Prices(first, last, link)).following
+
+
+def buffer(day: Day, tuning: Tuning, seed: int = 0) -> Prices:
+    rate = day.rules.delay_cost if tuning.buffer_cost is None else tuning.buffer_cost
+    target = tuning.buffer_minutes
+    return known_plus(day.layout, lambda links: rate * np.maximum(target - links.idle, 0), seed)
+
+
+def decay(day: Day, tuning: Tuning, seed: int = 0) -> Prices:
+    height, tau = tuning.decay_cost, tuning.decay_minutes
+    return known_plus(day.layout, lambda links: height * np.exp(-links.idle / tau), seed)
+
+
+def percentile(day: Day, tuning: Tuning, seed: int = 0) -> Prices:
+    own = planning_scenarios(day, "the policy 'percentile'").own_end_delay(day.tasks.length)
+    padding = np.maximum(np.percentile(own, tuning.percentile, axis=1), 0)
+    layout = day.layout
+    high = 2 * max(layout.first_cost.max() + layout.last_cost.max(), 10 * day.rules.delay_cost, 1)
+    limited = has_limit(day) or extra_vehicles(day) is not None
+
+    def given_up(links: Links) -> np.ndarray:
+        short = np.maximum(padding[links.tail] - links.idle - 1e-6, 0)
+        return high * (short if limited else short > 0)
+
+    return known_plus(layout, given_up, seed)
+
+
+def expected_delay(day: Day, tuning: Tuning, seed: int = 0) -> Prices:
+    scenarios = planning_scenarios(day, "the policy 'expected-delay'")
+    passed = passed_on(day.layout, scenarios, np.zeros_like(scenarios.run_delay))
+    return known_plus(day.layout, lambda links: day.rules.delay_cost * passed(links), seed)
+
+
+PRICED = {
+    "buffer": buffer,
+    "decay": decay,
+    "percentile": percentile,
+    "expected-delay": expected_delay,
+}
+
+
+def passed_on(
+    layout: Layout, scenarios: Scenarios, absorbed: np.ndarray
+) -> Callable[[Links], np.ndarray]:
+    """The mean knock-on over a link, beyond what its head `absorbed`, from the tail's own delay."""
+    own = scenarios.own_end_delay(layout.end - layout.start)
+    leave, approach = scenarios.leave_delay, scenarios.approach_delay
+    later = scenarios.start_delay + absorbed
+    most = (own + np.maximum(leave, 0)).max(axis=1)
+    least = (later - np.maximum(approach, 0)).min(axis=1)
+    return lambda links: _passed_on(
+        links.tail, links.head, links.travel, links.idle, layout.origin, layout.destination,
+        own, leave, approach, later, most, least,
+    )  # fmt: skip
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz", "nnan"})
+def _passed_on(
+    tail: np.ndarray,
+    head: np.ndarray,
+    travel: np.ndarray,
+    idle: np.ndarray,
+    origin: np.ndarray,
+    destination: np.ndarray,
+    own: np.ndarray,
+    leave: np.ndarray,
+    approach: np.ndarray,
+    later: np.ndarray,
+    most: np.ndarray,
+    least: np.ndarray,
+) -> np.ndarray:
+    mean, count = np.zeros(len(tail)), own.shape[1]
+    for i in range(len(tail)):
+        u, v, total = tail[i], head[i], 0.0
+        if idle[i] >= most[u] - least[v]:
+            continue
+        if destination[u] == origin[v]:
+            for s in range(count):
+                total += max(0.0, own[u, s] - idle[i] - later[v, s])
+        else:
+            for s in range(count):
+                traffic = max(-travel[i], leave[u, s] + approach[v, s])
+                total += max(0.0, own[u, s] + traffic - idle[i] - later[v, s])
+        mean[i] = total / count
+    return mean

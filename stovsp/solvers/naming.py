@@ -1,0 +1,36 @@
+"""Give each block of a schedule a vehicle id."""
+
+from collections import Counter
+
+import numpy as np
+
+from stovsp.problem.day import Day
+from stovsp.problem.schedule import Schedule, chains, unused_name
+
+
+def named_schedule(day: Day, following: np.ndarray) -> Schedule:
+    """Ids come from `vehicles.csv` if there is one. A block that is the operator's keeps its name."""
+    tasks, blocks = day.tasks, chains(following)
+    names: dict[int, str] = {}
+    if day.vehicles:
+        # Vehicles tied to a place choose first, so those that may begin anywhere are left for the rest.
+        tied = sorted(day.vehicles, key=lambda v: v.place in ("", day.rules.depot))
+        for vehicle in tied:
+            for i, (first, *_) in enumerate(blocks):
+                here = vehicle.place in ("", day.rules.depot, tasks.origin[first])
+                if i not in names and here and vehicle.type == tasks.vehicle_type[first]:
+                    names[i] = vehicle.id
+                    break
+    elif day.current:
+        sizes = Counter(tasks.current_vehicle)
+        for i, block in enumerate(blocks):
+            run = Counter(tasks.current_vehicle[block])
+            if "" not in run and all(sizes[name] == count for name, count in run.items()):
+                names[i] = "+".join(run)
+        names = names if len(set(names.values())) == len(blocks) else {}
+    taken = {*names.values(), *(vehicle.id for vehicle in day.vehicles)}
+    rest = [i for i in range(len(blocks)) if i not in names]
+    for number, i in enumerate(rest, start=1):
+        label = f"{'extra-' if day.vehicles else 'V'}{number:0{len(str(len(rest)))}}"
+        names[i] = unused_name(label, taken)
+    return Schedule({names[i]: tuple(tasks.ids[block]) for i, block in enumerate(blocks)})

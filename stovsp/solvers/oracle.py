@@ -1,0 +1,96 @@
+"""The linear oracle: the cheapest schedule at given prices, among links held in memory."""
+
+import numpy as np
+
+from stovsp.errors import NoSolutionError
+from stovsp.problem.schedule import NONE
+from stovsp.solvers.network import Edges, Network, integer_scale, min_cost_flow
+from stovsp.solvers.potentials import Shortlist, reduced_costs, settle
+
+_KEEP = 12  # promising links out of and into each task that OR-Tools is first shown
+_FEW = 45  # links a task, up to which choosing among them takes longer than showing them all
+
+
+class Oracle:
+    """Maps prices to the arcs used. Both run over first tasks, last tasks, then links.
+
+    OR-Tools sees the links that `potential` (from a solution at like prices) makes promising.
+    Links with a negative reduced cost then join until there is none, so the result is the optimum
+    over all links. Each call leaves its potentials for the next. The links `feasible` must hold a
+    schedule within the fleet limits.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        tail: np.ndarray,
+        head: np.ndarray,
+        feasible: np.ndarray | None = None,
+        potential: np.ndarray | None = None,
+    ) -> None:
+        self.network, self.tail, self.head = network, tail, head
+        self.feasible, self.potential = feasible, potential
+        self._index = np.arange(len(tail))
+
+    def __call__(self, prices: np.ndarray) -> np.ndarray:
+        if not np.isfinite(prices).all():
+            raise ValueError("the oracle needs finite prices")
+        network, ends = self.network, 2 * self.network.tasks
+        largest = max(prices.max(), -prices.min(), network.limits[:, 3].max(initial=0))
+        scale = integer_scale(network, float(largest))
+        cost = np.rint(prices * scale).astype(np.int64)
+        limit_cost = np.rint(network.limits[:, 3] * scale).astype(np.int64)
+        shown = np.ones(len(self.tail), dtype=bool)
+        potential = np.zeros(network.nodes, np.int64)
+        if self.potential is not None and self.feasible is not None:
+            # Potentials from far larger prices are no guide, and must not overflow.
+            guide = np.clip(self.potential, -8 * largest, 8 * largest)
+            potential = np.rint(guide * scale).astype(np.int64)
+            if len(self.tail) > _FEW * network.tasks:
+                shown[:] = False
+                shown[self.feasible] = True
+                shown[self._promising(cost[ends:], potential)] = True
+
+        def graph() -> tuple[np.ndarray, Edges, np.ndarray]:
+            links = np.flatnonzero(shown)
+            edges = network.edges(self.tail[links], self.head[links])
+            return links, edges, np.concatenate([cost[:ends], cost[ends:][links], limit_cost])
+
+        while True:
+            links, edges, edge_cost = graph()
+            flow = min_cost_flow(network, edges, edge_cost)
+            if flow is None:
+                raise NoSolutionError("no schedule meets the rules and fleet limits")
+            used = np.zeros(len(prices), dtype=bool)
+            used[:ends], used[ends + links] = flow[:ends], flow[ends : ends + len(links)]
+            limit_flow = flow[ends + len(links) :]
+            # New links may only show that the potentials were loose, which needs no new solve.
+            trial = potential.copy()
+            while settle(edges.source, edges.target, edges.capacity, edge_cost, flow, trial):
+                potential = trial.copy()
+                if len(links) == len(shown) or not self._underpriced(cost[ends:], potential):
+                    self.potential = (potential - potential[ends]) / scale
+                    return used
+                shown[self._promising(cost[ends:], potential)] = True
+                links, edges, edge_cost = graph()
+                flow = np.concatenate([used[:ends], used[ends + links], limit_flow])
+
+    def _reduced(self, cost: np.ndarray, potential: np.ndarray) -> np.ndarray:
+        return reduced_costs(self.tail, self.head, cost, potential, self.network.tasks)
+
+    def _underpriced(self, cost: np.ndarray, potential: np.ndarray) -> bool:
+        return bool(self._reduced(cost, potential).min() < 0)
+
+    def _promising(self, cost: np.ndarray, potential: np.ndarray) -> np.ndarray:
+        shortlist = Shortlist(self.network.tasks, _KEEP)
+        reduced = self._reduced(cost, potential)
+        return shortlist.offer(self.tail, self.head, reduced, self._index).chosen()
+
+
+def following_from(tail: np.ndarray, head: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Each task's next task, from the oracle's answer."""
+    ends = len(used) - len(tail)
+    links = np.flatnonzero(used[ends:])
+    following = np.full(ends // 2, NONE)
+    following[tail[links]] = head[links]
+    return following

@@ -1,0 +1,1 @@
+"""The city generator, and every file that stovsp reads or writes."""

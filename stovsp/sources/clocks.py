@@ -1,0 +1,55 @@
+"""Local clocks: the time zone of a place, and its offset from the day's one clock."""
+
+import datetime
+from collections.abc import Mapping
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+
+@cache
+def _airports() -> dict[str, str]:
+    import airportsdata
+
+    return {
+        code: airport["tz"]
+        for kind in ("LID", "ICAO", "IATA")
+        for code, airport in airportsdata.load(kind).items()  # type: ignore[arg-type]
+    }
+
+
+@cache
+def zone_named(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def utc_offsets(
+    places: np.ndarray, minutes: np.ndarray, date: datetime.date, zones: Mapping[str, str]
+) -> np.ndarray:
+    """Minutes ahead of UTC at each place and local time. NaN where the zone is unknown."""
+    midnight = datetime.datetime.combine(date, datetime.time())
+    offsets = np.full(len(places), np.nan)
+    for i, (place, local) in enumerate(zip(places, np.nan_to_num(minutes), strict=True)):
+        zone = zone_named(zones.get(place) or _airports().get(place.upper(), ""))
+        offset = zone.utcoffset(midnight + datetime.timedelta(minutes=local)) if zone else None
+        if offset is not None:
+            offsets[i] = offset.total_seconds() / 60
+    return offsets
+
+
+def on_one_clock(
+    start: np.ndarray, end: np.ndarray, start_offset: np.ndarray, end_offset: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Timetable columns from local times. The one clock is that of the easternmost origin."""
+    east = np.nan_to_num(start_offset, nan=-1e4).max()
+    start_offset, end_offset = start_offset - east, end_offset - east
+    return {
+        "start": start - start_offset,
+        "end": end - end_offset,
+        "start_offset": start_offset,
+        "end_offset": end_offset,
+    }

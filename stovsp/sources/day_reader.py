@@ -1,0 +1,205 @@
+"""Read days from their folders."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.policy.model import Model
+from stovsp.problem.day import Day
+from stovsp.problem.places import Places
+from stovsp.problem.rules import Rules
+from stovsp.problem.timetable import make_timetable
+from stovsp.sources import day_tables
+from stovsp.sources.day_tables import FORMS
+from stovsp.sources.documents import read_document
+from stovsp.sources.reader import read_frame, read_table, reading_errors
+from stovsp.sources.table import Reading, Table
+from stovsp.sources.times import parse_date
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+Source = Path | pd.DataFrame
+
+
+def day_files(folder: Path) -> dict[str, Path]:
+    """The files of a day folder by role, whatever the case of their names."""
+    names = {f"{role}.{kind}": role for role in FORMS for kind in ("csv", "tsv", "xlsx")}
+    names["day.toml"] = "day"
+    found: dict[str, Path] = {}
+    with reading_errors(folder):
+        for path in sorted(folder.iterdir()):
+            if (role := names.get(path.name.lower())) and found.setdefault(role, path) != path:
+                raise InputError(f"{folder}: has both {found[role].name} and {path.name}; keep one")
+    return found
+
+
+def find_days(paths: Iterable[Path]) -> list[Path]:
+    """Each path is a day, or a folder of day folders, taken in name order."""
+    days = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if not path.is_dir() or "tasks" in day_files(path):
+            days.append(path)
+            continue
+        folders = [p for p in sorted(path.iterdir()) if p.is_dir() and not p.name.startswith(".")]
+        inside = [folder for folder in folders if day_files(folder)]
+        if not inside:
+            raise InputError(f"{path}: has no tasks.csv, and no day folders that have one")
+        days += inside
+    return days
+
+
+def read_day(
+    path: Path, overrides: Mapping[str, Any], reading: Reading, model: Model | None = None
+) -> Day:
+    """Rules come from `overrides`, then `day.toml`, then the model."""
+    found = find_days([path])
+    if len(found) > 1:
+        raise InputError(f"{path}: holds {len(found)} days; name one, such as {found[0]}")
+    path = found[0]
+    if not path.is_dir():
+        if path.stem.lower() == "tasks" and len(day_files(path.parent)) > 1:
+            log.warning("%s is read alone; name its folder to use the files beside it", path)
+        return make_day(path.stem, {"tasks": path}, overrides, reading, model)
+    files = day_files(path)
+    if "tasks" not in files:
+        raise InputError(f"{path}: has no tasks.csv")
+    return make_day(path.resolve().name, files, overrides, reading, model)
+
+
+def make_day(
+    name: str,
+    sources: Mapping[str, Source],
+    overrides: Mapping[str, Any],
+    reading: Reading,
+    model: Model | None,
+) -> Day:
+    """Goes on past a fault wherever it can, and raises them all together."""
+    faults: list[str] = []
+
+    def attempt(step: Callable[..., T], *arguments: Any) -> T | None:
+        try:
+            return step(*arguments)
+        except InputError as error:
+            faults.append(str(error))
+            return None
+
+    loaded = {
+        role: attempt(_table, role, sources[role], reading) for role in FORMS if role in sources
+    }
+    tables = {role: table for role, table in loaded.items() if table is not None}
+    rules = attempt(_rules, sources.get("day"), overrides, reading, model)
+    if rules is None:
+        # Keep how times are written, or sound times would be listed as faults.
+        rules = attempt(_clock_rules, sources.get("day"), overrides, reading) or Rules()
+    places = attempt(day_tables.read_places, tables.get("places"), tables.get("travel")) or Places()
+    parts: dict[str, Any] = {}
+    if (tasks := tables.get("tasks")) is not None:
+        rules = attempt(_dated, rules, tasks, reading, model) or rules
+        columns = attempt(day_tables.task_columns, tasks, rules, reading, places.timezones)
+        ids = pd.unique(tasks["task_id"][tasks["task_id"] != ""])
+        if columns is not None and not tasks.faults:
+            parts["tasks"] = make_timetable(columns)[0]
+            ids = parts["tasks"].ids
+        for role, part, source in (
+            ("delays", "scenarios", "planning scenarios"),
+            ("outcomes", "outcomes", "outcomes"),
+        ):
+            if role in tables and len(ids):
+                parts[part] = attempt(
+                    day_tables.read_scenarios, tables[role], ids, source, role == "delays"
+                )
+        if "connections" in tables:
+            parts |= day_tables.read_connections(tables["connections"], set(ids))
+    if "vehicles" in tables:
+        parts["vehicles"] = day_tables.read_vehicles(tables["vehicles"])
+    faults += [fault for table in tables.values() for fault in table.faults]
+    if faults:
+        raise InputError("\n".join(dict.fromkeys(faults)))
+    day = Day(name=name, rules=rules, places=places, **parts)
+    check_day(day)
+    return day
+
+
+def check_day(day: Day) -> None:
+    """Faults and likely slips that lie between the files."""
+    try:
+        day.layout  # noqa: B018
+    except InputError as error:
+        raise InputError(f"{day.name}: {error}") from None
+    tasks, places, rules = day.tasks, day.places, day.rules
+    used = {*tasks.origin, *tasks.destination}
+    covered = {*places.points, *(place for pair in places.travel for place in pair)}
+    named = {
+        "place_turn names places where no task ends": set(rules.place_turn) - used,
+        "start_vehicles names places where no task starts": set(rules.start_vehicles or ()) - used,
+        "type_vehicles names types that no task has": set(rules.type_vehicles)
+        - {*tasks.vehicle_type},
+        "travel.csv names places that no task uses": {p for pair in places.travel for p in pair}
+        - {*used, *places.points, rules.depot},
+        "vehicles.csv has starting places where no task starts": {v.place for v in day.vehicles}
+        - {"", rules.depot, *tasks.origin},
+        "no empty run can reach these places, which have no position": used - covered
+        if places.points
+        else set(),
+    }
+    for slip, names in named.items():
+        if names:
+            log.warning("%s: %s: %s", day.name, slip, ", ".join(sorted(map(str, names))[:8]))
+
+
+def _table(role: str, source: Source, reading: Reading) -> Table:
+    if isinstance(source, Path):
+        return read_table(source, [FORMS[role]], reading)[0]
+    return read_frame(source, f"the {role} frame", FORMS[role], reading)
+
+
+def _rules(
+    path: Path | None, overrides: Mapping[str, Any], reading: Reading, model: Model | None
+) -> Rules:
+    rules = rules_from(_settings(path, reading), str(path), reading)
+    given = rules_from(overrides, "options", reading).given()
+    if "context" in given:
+        given["context"] = rules.context | given["context"]
+    return rules.changed(given).inheriting(model.rules if model else {})
+
+
+def _clock_rules(path: Path | None, overrides: Mapping[str, Any], reading: Reading) -> Rules:
+    given = _settings(path, reading) | dict(overrides)
+    return rules_from(
+        {k: given[k] for k in ("time_unit", "clock", "date") if k in given},
+        str(path or "options"),
+        reading,
+    )
+
+
+def _settings(path: Path | None, reading: Reading) -> dict[str, Any]:
+    return read_document(path, "TOML", reading.encoding) if path else {}
+
+
+def rules_from(values: Mapping[str, Any], source: str, reading: Reading) -> Rules:
+    values = dict(values)
+    if isinstance(values.get("date"), str | int):
+        values["date"] = parse_date(str(values["date"]), source, reading.date_order)
+    return Rules.parse(values, source)
+
+
+def _dated(rules: Rules, tasks: Table, reading: Reading, model: Model | None) -> Rules:
+    date = rules.date or day_tables.date_in(tasks, reading)
+    if date is None and rules.clock == "local" and model and model.training.last_date:
+        date = model.training.last_date
+        log.warning("%s has no date (--date), so time zones are taken as on %s", tasks.name, date)
+    if len(set(tasks["date"]) - {""}) > 1 and np.all(
+        [":" in t and len(t) < 12 for t in tasks["start"]]
+    ):
+        raise InputError(
+            f"{tasks.name}: has several dates; `stovsp import history` splits it into days"
+        )
+    return rules.changed({"date": date}) if date else rules

@@ -1,0 +1,174 @@
+"""What each table of a day means. Faults are noted on the table, so that all are told at once."""
+
+import datetime
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError, nearest
+from stovsp.problem.day import Vehicle
+from stovsp.problem.limits import MAX_MINUTES, MAX_TASKS, check_size
+from stovsp.problem.places import Places
+from stovsp.problem.rules import Rules
+from stovsp.problem.scenarios import DELAYS, Scenarios, make_scenarios
+from stovsp.sources.clocks import on_one_clock, utc_offsets, zone_named
+from stovsp.sources.reader import Form
+from stovsp.sources.table import Reading, Table
+from stovsp.sources.times import read_dates, read_times
+
+_SCENARIO_FORM = Form(("scenario", "task_id"), DELAYS, keep_others=True)
+FORMS = {
+    "tasks": Form(
+        ("task_id", "start", "end", "origin", "destination"),
+        ("route", "vehicle_type", "min_turn", "current_vehicle"),
+        keep_others=True,
+        most_rows=MAX_TASKS,
+    ),
+    "places": Form(
+        ("place",),
+        ("x", "y", "lat", "lon", "timezone"),
+        {"latitude": "lat", "longitude": "lon", "lng": "lon"},
+    ),
+    "travel": Form(("from", "to", "minutes")),
+    "delays": _SCENARIO_FORM,
+    "outcomes": _SCENARIO_FORM,
+    "connections": Form(("from", "to", "rule")),
+    "vehicles": Form(
+        ("vehicle",),
+        ("vehicle_type", "place"),
+        {
+            "id": "vehicle",
+            "vehicle_id": "vehicle",
+            "type": "vehicle_type",
+            "start_place": "place",
+            "starting_place": "place",
+        },
+    ),
+}
+
+
+def date_in(table: Table, reading: Reading) -> datetime.date | None:
+    """The earliest date that the tasks themselves give."""
+    dates = np.concatenate([read_dates(table, c, reading.date_order) for c in ("date", "start")])
+    return datetime.date.fromordinal(int(np.nanmin(dates))) if np.isfinite(dates).any() else None
+
+
+def task_columns(
+    table: Table, rules: Rules, reading: Reading, zones: Mapping[str, str]
+) -> dict[str, np.ndarray]:
+    if not len(table):
+        raise InputError(f"{table.name}: has a header but no tasks")
+    check_size(table.name, len(table))
+    for column in ("task_id", "origin", "destination"):
+        table.filled(column)
+    table.unique("task_id")
+    moments = read_times(table, ("start", "end"), rules.time_unit, reading.date_order)
+    start, end = (m.since(rules.date.toordinal() if rules.date else np.nan) for m in moments)
+    form = "HHMM" if rules.time_unit == "hhmm" else "H:MM, H:MM:SS or minutes after midnight"
+    table.fault(np.isnan(start), "start", f"is not a time ({form})")
+    table.fault(np.isnan(end), "end", f"is not a time ({form})")
+    offsets = [moment.offset for moment in moments]
+    if rules.clock == "local":
+        if rules.date is None:
+            raise InputError(f"{table.name}: local times need the day's date (--date)")
+        for side, (column, local) in enumerate((("origin", start), ("destination", end))):
+            offsets[side] = utc_offsets(table[column], local, rules.date, zones)
+            unknown = np.isnan(offsets[side]) & (table[column] != "")
+            table.fault(unknown, column, "is no airport code, so give its timezone in places.csv")
+    times = {"start": start, "end": end}
+    if rules.clock == "local" or np.isfinite(offsets).all():
+        times = on_one_clock(start, end, *offsets)
+    table.fault(
+        times["end"] < times["start"],
+        "end",
+        lambda i: f"is before the start {table['start'][i]!r} (after midnight, write 24:15)",
+    )
+    turn = table.numbers("min_turn", 0, MAX_MINUTES, optional=True)
+    return table.cells | times | {"min_turn": turn}
+
+
+def read_places(places: Table | None, travel: Table | None) -> Places:
+    points, geographic, zones, minutes = {}, False, {}, {}
+    if places is not None:
+        names = places.filled("place")
+        places.unique("place")
+        geographic = "lat" in places or "lon" in places
+        axes = {"lat": 90.0, "lon": 360.0} if geographic else {"x": MAX_MINUTES, "y": MAX_MINUTES}
+        if not all(axis in places for axis in axes) and set(places.cells) != {"place", "timezone"}:
+            raise InputError(f"{places.name}: needs the columns x and y, or lat and lon")
+        a, b = (places.numbers(axis, -most, most, optional=True) for axis, most in axes.items())
+        first, second = axes
+        places.fault(places.blank(first) != places.blank(second), "place", "has half a position")
+        points = {n: (x, y) for n, x, y in zip(names, a, b, strict=True) if np.isfinite(x + y)}
+        unknown = places.convert("timezone", lambda name: name and not zone_named(name), bool)
+        places.fault(unknown, "timezone", "is not a time zone, such as America/Chicago")
+        zones = {n: zone for n, zone in zip(names, places["timezone"], strict=True) if zone}
+    if travel is not None:
+        travel.unique("from", "to")
+        pairs = zip(travel.filled("from"), travel.filled("to"), strict=True)
+        minutes = dict(zip(pairs, travel.numbers("minutes", 0, MAX_MINUTES).tolist(), strict=True))
+    return Places(points, geographic, minutes, zones)
+
+
+def known_tasks(table: Table, column: str, ids: Collection[str]) -> None:
+    unknown = table.convert(column, lambda task: task not in ids, bool)
+    table.fault(unknown, column, "is not a task of this day")
+
+
+def read_scenarios(table: Table, ids: np.ndarray, source: str, complete: bool) -> Scenarios | None:
+    """With `complete`, every scenario must have every task; otherwise one left out is unobserved."""
+    if not len(table):
+        table.faults.extend([f"{table.name}: has a header but no scenarios"] if complete else [])
+        return None
+    for column in set(table.cells) - {"scenario", "task_id", *DELAYS}:
+        if "delay" in column or not any(name in table for name in DELAYS):
+            table.faults.append(f"{table.name}: unknown column {column!r}{nearest(column, DELAYS)}")
+    scenario, labels = pd.factorize(table.filled("scenario"))
+    check_size(table.name, len(ids), len(labels))
+    index = {task: i for i, task in enumerate(ids)}
+    task = table.convert("task_id", lambda name: index.get(name, -1), int)
+    table.fault(task < 0, "task_id", "is not a task of this day")
+    shape, known = (len(ids), len(labels)), task >= 0
+    observed = np.zeros(shape, dtype=bool)
+    observed[task[known], scenario[known]] = True
+    if observed.sum() < known.sum():
+        table.unique("task_id", "scenario")
+    if complete and not observed.all():
+        t, s = np.argwhere(~observed)[0]
+        more = f" (and {(~observed).sum() - 1:,} more are absent)" if (~observed).sum() > 1 else ""
+        table.faults.append(
+            f"{table.name}: task {ids[t]!r} is absent from scenario {labels[s]!r}{more}"
+        )
+
+    def about(i: int) -> str:
+        return f" (task {table['task_id'][i]!r}, scenario {table['scenario'][i]!r})"
+
+    delays = {"run_delay": np.zeros(shape)}
+    for name in (name for name in DELAYS if name in table):
+        values = table.numbers(name, -MAX_MINUTES, MAX_MINUTES, about=about)
+        delays[name] = np.zeros(shape)
+        delays[name][task[known], scenario[known]] = values[known]
+    return make_scenarios(source, observed, **delays)
+
+
+def read_connections(table: Table, ids: Collection[str]) -> dict[str, tuple[tuple[str, str], ...]]:
+    known_tasks(table, "from", ids)
+    known_tasks(table, "to", ids)
+    table.unique("from", "to")
+    words = {"force": "forced", "forced": "forced", "forbid": "forbidden", "forbidden": "forbidden"}
+    rule = table.convert("rule", lambda word: words.get(word.lower(), ""), object)
+    table.fault(rule == "", "rule", "should be forced or forbidden")
+    forced, forbidden = table.where(rule == "forced"), table.where(rule == "forbidden")
+    forced.unique("from")
+    forced.unique("to")
+    return {
+        name: tuple(zip(rows["from"], rows["to"], strict=True))
+        for name, rows in (("forced", forced), ("forbidden", forbidden))
+    }
+
+
+def read_vehicles(table: Table) -> tuple[Vehicle, ...]:
+    table.faults.extend([] if len(table) else [f"{table.name}: has a header but no vehicles"])
+    table.unique("vehicle")
+    return tuple(map(Vehicle, table.filled("vehicle"), table["vehicle_type"], table["place"]))

@@ -1,0 +1,108 @@
+"""Write days as folders."""
+
+import filecmp
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from stovsp.errors import InputError
+from stovsp.problem.day import Day
+from stovsp.problem.scenarios import DELAYS, Scenarios
+from stovsp.problem.timetable import clock_text
+from stovsp.sources.day_reader import day_files
+from stovsp.sources.documents import FORMAT
+from stovsp.sources.writer import scratch_beside, write_csv
+
+log = logging.getLogger(__name__)
+
+
+def write_days(days: Iterable[Day], out: Path, overwrite: bool, nested: bool = True) -> list[Path]:
+    """Each day in a folder of its name under `out`; or, if not `nested`, one day as `out` itself.
+
+    Nothing is put in place until all is written. Files that are no part of a day are left alone.
+    """
+    with scratch_beside(out) as scratch:
+        moves = {}
+        for number, day in enumerate(days):
+            moves[out / day.name if nested else out] = scratch / str(number)
+            _write_day(day, scratch / str(number))
+        old = {target: day_files(target) if target.exists() else {} for target in moves}
+        for target, files in old.items():
+            changed = [p for p in files.values() if not _same(p, moves[target] / p.name)]
+            if changed and not overwrite:
+                raise InputError(
+                    f"{changed[0]} exists and would be lost. Choose another --out, or give --overwrite"
+                )
+        others = [p for p in out.glob("*/tasks.*") if p.parent not in moves] if nested else []
+        for target, written in moves.items():
+            target.parent.mkdir(exist_ok=True)
+            if not target.exists():
+                written.rename(target)
+                continue
+            for stale in old[target].values():
+                if not (written / stale.name).exists():
+                    stale.unlink()
+            for path in written.iterdir():
+                path.replace(target / path.name)
+    if others:
+        log.warning("%s also holds %d other day(s)", out, len(others))
+    return list(moves)
+
+
+def _same(a: Path, b: Path) -> bool:
+    return b.exists() and filecmp.cmp(a, b, shallow=False)
+
+
+def _write_day(day: Day, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    tasks, places = day.to_frame(), day.places
+    settings = day.rules.model_dump(exclude_unset=True, exclude_none=True, exclude={"time_unit"})
+    seconds = tasks[["start", "end"]].to_numpy() * 60
+    if np.abs(seconds - seconds.round()).max() < 1e-7:
+        tasks = tasks.assign(start=tasks["start"].map(clock_text), end=tasks["end"].map(clock_text))
+    else:
+        settings["time_unit"] = "minutes"
+    (folder / "day.toml").write_text(tomli_w.dumps({"format": FORMAT} | settings), encoding="utf-8")
+    axes = ["lat", "lon"] if places.geographic else ["x", "y"]
+    names = dict.fromkeys([*places.points, *places.timezones])
+    positions = pd.DataFrame(
+        [(name, *places.points.get(name, (np.nan, np.nan))) for name in names],
+        columns=["place", *axes],
+    )
+    if places.timezones:
+        positions["timezone"] = [places.timezones.get(name, "") for name in names]
+    ruled = [(*pair, "forced") for pair in day.forced] + [(*p, "forbidden") for p in day.forbidden]
+    tables = {
+        "tasks": tasks,
+        "places": positions,
+        "travel": pd.DataFrame(
+            [(*pair, minutes) for pair, minutes in places.travel.items()],
+            columns=["from", "to", "minutes"],
+        ),
+        "delays": _scenario_table(day, day.scenarios),
+        "outcomes": _scenario_table(day, day.outcomes),
+        "connections": pd.DataFrame(ruled, columns=["from", "to", "rule"]),
+        "vehicles": pd.DataFrame(
+            [(v.id, v.type, v.place) for v in day.vehicles],
+            columns=["vehicle", "vehicle_type", "place"],
+        ),
+    }
+    for role, table in tables.items():
+        if len(table):
+            write_csv(folder / f"{role}.csv", table)
+
+
+def _scenario_table(day: Day, scenarios: Scenarios | None) -> pd.DataFrame:
+    if scenarios is None:
+        return pd.DataFrame()
+    scenario, task = np.nonzero(scenarios.observed.T)
+    delays = {
+        name: values[task, scenario]
+        for name, values in zip(DELAYS, scenarios.delays, strict=True)
+        if values.any() or name == "run_delay"
+    }
+    return pd.DataFrame({"scenario": scenario + 1, "task_id": day.tasks.ids[task], **delays})

@@ -1,0 +1,39 @@
+"""TOML and JSON documents with a format number."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from stovsp.errors import InputError
+from stovsp.policy.model import Model
+from stovsp.sources.reader import reading_errors
+from stovsp.sources.writer import write_text
+
+FORMAT = 1
+
+
+def read_document(path: Path, kind: str, encoding: str = "utf-8") -> dict[str, Any]:
+    """The keys of a TOML or JSON file, less its `format`."""
+    with reading_errors(path, encoding):
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    try:
+        document = tomllib.loads(text) if kind == "TOML" else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not valid {kind}: {error}") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}: should hold named settings")
+    if (found := document.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"{path}: format = {found!r}, and this stovsp reads format {FORMAT}")
+    return document
+
+
+def read_model(path: Path) -> Model:
+    document = read_document(path, "JSON")
+    if "features" not in document:
+        raise InputError(f"{path}: is not a model written by `stovsp train`")
+    return Model.parse(document, str(path))
+
+
+def write_model(model: Model, path: Path) -> None:
+    write_text(path, model.model_dump_json(indent=1) + "\n")

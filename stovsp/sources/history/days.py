@@ -1,0 +1,151 @@
+"""Turn files of history into days, and say what became of every row."""
+
+import datetime
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stovsp.delays.split import Split, split_history
+from stovsp.errors import InputError
+from stovsp.problem.day import Day
+from stovsp.problem.limits import check_size
+from stovsp.problem.rules import Rules
+from stovsp.problem.schedule import first_tasks, unused_name
+from stovsp.problem.timetable import make_timetable
+from stovsp.sources.clocks import on_one_clock, zone_named
+from stovsp.sources.day_reader import rules_from
+from stovsp.sources.history import flights, trips
+from stovsp.sources.history.records import RECORD_COLUMNS, Tally
+from stovsp.sources.reader import plain_name, read_table
+from stovsp.sources.table import Reading
+
+log = logging.getLogger(__name__)
+
+_FLIGHTS = {"vehicle_cost": 0, "clock": "local", "on_time_minutes": 15}
+_BUSES = {"on_time_minutes": 5}
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """`summary` has a row for each day. `achieved_turn` is the median turn of late vehicles."""
+
+    days: list[Day]
+    summary: list[dict[str, Any]]
+    tally: Tally
+    achieved_turn: float | None
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary)
+
+
+def import_history(
+    paths: Sequence[Path],
+    overrides: Mapping[str, Any],
+    reading: Reading,
+    carriers: Sequence[str] = (),
+    timezone: str | None = None,
+    context: Sequence[str] = (),
+) -> History:
+    """`context` names further columns to keep."""
+    given, tally = rules_from(overrides, "options", reading), Tally()
+    context = [plain_name(name) for name in context]
+    zone = zone_named(timezone) if timezone else None
+    if timezone and not zone:
+        raise InputError(f"--timezone {timezone}: is not a time zone, such as America/Chicago")
+    forms = [replace(f, required=(*f.required, *context)) for f in (trips.FORM, flights.FORM)]
+    frames, by_air = [], set()
+    for path in paths:
+        table, form = read_table(path, forms, reading)
+        tally.rows += len(table)
+        if form is forms[1]:
+            frames.append(flights.flight_records(table, reading, carriers, context, tally))
+        else:
+            frames.append(trips.trip_records(table, reading, given, zone, context, tally))
+            if not zone and any(time.endswith(("Z", "+00:00")) for time in table["start"][:50]):
+                log.warning(
+                    "%s: times are in UTC; give --timezone for local hours of the day", path
+                )
+        by_air.add(form is forms[1] or given.clock == "local")
+        table.check()
+    if len(by_air) > 1:
+        raise InputError("these files mix flights and other trips; import them separately")
+    rules = given.inheriting(_FLIGHTS if True in by_air else _BUSES)
+    frame = _without_repeats(pd.concat(frames, ignore_index=True), tally)
+    if given.date and (other := frame["date"] != given.date.toordinal()).any():
+        tally.skipped["of other dates"] += int(other.sum())
+        frame = frame[~other]
+    if frame.empty:
+        reasons = "; ".join(tally.lines()) or "there are no rows"
+        raise InputError(f"{', '.join(map(str, paths))}: no usable row: {reasons}")
+    if tally.skipped:
+        log.warning(
+            "left out %d of %d rows: %s",
+            tally.skipped.total(),
+            tally.rows,
+            "; ".join(tally.lines()),
+        )
+    if rules.clock == "local" and frame["vehicle_type"].nunique() == 1:
+        frame = frame.drop(columns="vehicle_type")
+    elif rules.clock == "local":
+        log.warning("each carrier or type keeps its own aircraft; --carrier picks one carrier")
+
+    days, summary, turns = [], [], []
+    for ordinal, rows in frame.groupby("date"):
+        split = _day(int(ordinal), rows, rules)
+        days.append(split.day)
+        summary.append(_summary(split, rows))
+        turns += split.turns
+    return History(days, summary, tally, float(np.median(turns)) if turns else None)
+
+
+def _without_repeats(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    repeated = frame.duplicated(["date", "task_id", "start", "origin", "current_vehicle"])
+    if repeated.any():
+        tally.skipped["unusable: the same row again"] += int(repeated.sum())
+    # One order, whatever the file's, so that ties and the names of twin tasks do not depend on it.
+    return frame[~repeated].sort_values(["start", "end", "task_id", "current_vehicle"])
+
+
+def _day(ordinal: int, rows: pd.DataFrame, rules: Rules) -> Split:
+    name = "day"
+    if ordinal != trips.UNDATED:
+        name = datetime.date.fromordinal(ordinal).isoformat()
+        rules = rules.changed({"date": name})
+    check_size(name, len(rows))
+    columns = {c: rows[c].to_numpy() for c in rows.columns if c not in RECORD_COLUMNS}
+    taken: set[str] = set()
+    columns["task_id"] = np.array([unused_name(t, taken) for t in rows["task_id"]], dtype=object)
+    if rules.clock == "local":
+        columns |= on_one_clock(
+            *(columns[c] for c in ("start", "end", "start_offset", "end_offset"))
+        )
+    tasks, order = make_timetable(columns)
+    delays = (rows[c].to_numpy()[order] for c in ("departure_delay", "arrival_delay"))
+    split = split_history(Day(name, tasks, rules), *delays)
+    day = split.day
+    # One bus may run several blocks, but an aircraft really is where it spent the night.
+    if rules.clock == "local" and day.current and rules.start_vehicles is None:
+        began = day.tasks.origin[first_tasks(day.layout.current_next)]
+        day = day.with_rules(
+            start_vehicles=dict(zip(*np.unique(began, return_counts=True), strict=True))
+        )
+    return replace(split, day=day)
+
+
+def _summary(split: Split, rows: pd.DataFrame) -> dict[str, Any]:
+    day, delay = split.day, rows["arrival_delay"].dropna()
+    return {
+        "day": day.name,
+        "tasks": len(rows),
+        "unobserved": len(rows) - len(delay),
+        "real_vehicles": len(set(rows["current_vehicle"]) - {""}),
+        "modelled_vehicles": day.current.vehicles if day.current else 0,
+        "lowered_turns": split.lowered_turns,
+        "mean_arrival_delay": float(delay.mean()) if len(delay) else None,
+        "knock_on_minutes": float(split.knock_on_minutes),
+    }

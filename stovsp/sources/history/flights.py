@@ -1,0 +1,116 @@
+"""On-time records of the US Bureau of Transportation Statistics, in both its spellings."""
+
+import datetime
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.sources.clocks import utc_offsets
+from stovsp.sources.history.records import LONGEST_DELAY, Tally, flagged, records, text_or_blank
+from stovsp.sources.reader import Form
+from stovsp.sources.table import Reading, Table
+from stovsp.sources.times import DAY, nearest_wrap, read_dates, read_times
+
+log = logging.getLogger(__name__)
+
+FORM = Form(
+    ("FlightDate", "Origin", "Dest", "CRSDepTime", "CRSArrTime"),
+    (
+        "Reporting_Airline", "Tail_Number", "Flight_Number_Reporting_Airline", "DepTime",
+        "DepDelay", "ArrTime", "ArrDelay", "Cancelled", "Diverted", "CRSElapsedTime",
+    ),
+    {
+        "FL_DATE": "FlightDate",
+        "OP_UNIQUE_CARRIER": "Reporting_Airline",
+        "OP_CARRIER": "Reporting_Airline",
+        "Operating_Airline": "Reporting_Airline",
+        "TAIL_NUM": "Tail_Number",
+        "OP_CARRIER_FL_NUM": "Flight_Number_Reporting_Airline",
+        "Flight_Number_Operating_Airline": "Flight_Number_Reporting_Airline",
+    },
+)  # fmt: skip
+
+
+def flight_records(
+    table: Table, reading: Reading, carriers: Sequence[str], context: Sequence[str], tally: Tally
+) -> pd.DataFrame:
+    if carriers:
+        wanted = np.isin(table["Reporting_Airline"], [code.upper() for code in carriers])
+        tally.skip(
+            table, np.ones(len(table), bool), ~wanted, "Reporting_Airline", "of other carriers"
+        )
+        table = table.where(wanted)
+    keep, date = np.ones(len(table), dtype=bool), _dates(table, reading)
+    clocks = ("CRSDepTime", "CRSArrTime", "DepTime", "ArrTime")
+    start, end, left, arrived = (
+        np.where((m.minutes >= 0) & (m.minutes <= DAY), m.minutes, np.nan)
+        for m in read_times(table, clocks, "hhmm", "mdy")
+    )
+    tally.skip(table, keep, flagged(table, "Cancelled"), "Cancelled", "cancelled")
+    tally.skip(table, keep, flagged(table, "Diverted"), "Diverted", "diverted")
+    tally.skip(table, keep, np.isnan(date), "FlightDate", "unusable: no date")
+    for column, minutes in (("CRSDepTime", start), ("CRSArrTime", end)):
+        tally.skip(table, keep, np.isnan(minutes), column, "unusable: no scheduled time")
+
+    def offsets(column: str, minutes: np.ndarray) -> np.ndarray:
+        found = np.full(len(table), np.nan)
+        for ordinal in np.unique(date[keep]):
+            rows, day = keep & (date == ordinal), datetime.date.fromordinal(int(ordinal))
+            found[rows] = utc_offsets(table[column][rows], minutes[rows], day, {})
+        tally.skip(table, keep, np.isnan(found), column, "unusable: unknown airport")
+        return found
+
+    # The records give no arrival date: a flight lands within a day of leaving.
+    start_offset = offsets("Origin", start)
+    end = end - DAY * np.floor((end - offsets("Dest", end) - start + start_offset) / DAY)
+    end_offset = offsets("Dest", end)
+    length, stated = end - end_offset - start + start_offset, table.floats("CRSElapsedTime")
+    absurd = (length < 0) | (length > 20 * 60) | (np.abs(length - stated) > 90)
+    tally.skip(table, keep, absurd, "CRSArrTime", "unusable: scheduled times do not fit the flight")
+
+    departure_delay = _stated_or(table, "DepDelay", (left - start + 180) % DAY - 180)
+    about = np.nan_to_num(departure_delay)
+    arrival_delay = _stated_or(table, "ArrDelay", about + nearest_wrap(arrived - end - about))
+    tally.skip(
+        table, keep, np.abs(arrival_delay) > LONGEST_DELAY, "ArrDelay", "unusable: absurd delay"
+    )
+    carrier, origin, destination = table["Reporting_Airline"], table["Origin"], table["Dest"]
+    number = table.convert(
+        "Flight_Number_Reporting_Airline", lambda t: t.removesuffix(".0"), object
+    )
+    return records(
+        keep,
+        date=date,
+        task_id=carrier + number + "-" + origin + "-" + destination,
+        start=start,
+        end=end,
+        start_offset=start_offset,
+        end_offset=end_offset,
+        origin=origin,
+        destination=destination,
+        vehicle_type=carrier,
+        current_vehicle=text_or_blank(table, "Tail_Number"),
+        departure_delay=departure_delay,
+        arrival_delay=arrival_delay,
+        **{name: table[name] for name in context},
+    )
+
+
+def _stated_or(table: Table, column: str, derived: np.ndarray) -> np.ndarray:
+    stated = table.floats(column)
+    return np.where(np.isnan(stated), derived, stated)
+
+
+def _dates(table: Table, reading: Reading) -> np.ndarray:
+    try:
+        return read_dates(table, "FlightDate", reading.date_order)
+    except InputError:
+        # The Bureau puts the month first, but a spreadsheet may have saved the file since.
+        dmy, mdy = (read_dates(table, "FlightDate", order) for order in ("dmy", "mdy"))
+        if np.nanmax(dmy) - np.nanmin(dmy) < np.nanmax(mdy) - np.nanmin(mdy):
+            raise
+        log.warning("%s: dates are read month first, as the Bureau writes them", table.name)
+        return mdy

@@ -1,0 +1,250 @@
+"""The one reader of tables: delimited text or workbooks, as people save them."""
+
+import csv
+import datetime
+import gzip
+import io
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.problem.limits import MAX_DELAYS, MAX_UNPACKED_BYTES
+from stovsp.problem.timetable import clock_text
+from stovsp.sources.table import Reading, Table
+
+_HEADER_WITHIN = 50  # rows
+_CHUNK = 20_000
+_GUARDED = re.compile(r"'(?='*[=+\-@])")  # what `writer` puts before text that looks like a formula
+
+
+@dataclass(frozen=True)
+class Form:
+    """A kind of table. Headers match whatever their case, spaces and underscores."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    keep_others: bool = False
+    most_rows: int = MAX_DELAYS
+    # For feeds, which are read as published: ragged rows and stray bytes are let through.
+    lenient: bool = False
+
+    def names(self, header: Sequence[str], reading: Reading) -> list[str | None]:
+        """Our name for each column, or None for one that is not kept."""
+        keys = [_key(cell) for cell in header]
+        ours = {_key(name): name for name in (*self.required, *self.optional)}
+        mapped = {
+            _key(theirs): ours[_key(name)]
+            for name, theirs in reading.columns.items()
+            if _key(name) in ours and _key(theirs) in keys
+        }
+        for theirs, name in (*ours.items(), *self.aliases.items()):
+            if _key(theirs) in keys and name not in mapped.values():
+                mapped.setdefault(_key(theirs), name)
+        return [
+            mapped.get(key) or (plain_name(cell) if self.keep_others and key not in ours else None)
+            for key, cell in zip(keys, header, strict=True)
+        ]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"\W+", "_", name).strip("_").casefold()
+
+
+@contextmanager
+def reading_errors(name: object, encoding: str = "utf-8") -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f"{name}: is not {encoding} text. Name its encoding, such as --encoding latin-1, "
+            "cp1252 or utf-16"
+        ) from None
+    except (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, NotImplementedError) as e:
+        raise InputError(f"{name}: cannot be read: {getattr(e, 'strerror', None) or e}") from None
+
+
+def open_archive(path: Path) -> zipfile.ZipFile:
+    with reading_errors(path):
+        archive = zipfile.ZipFile(path)
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path}: unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(f"{path}: is locked with a password")
+    return archive
+
+
+def read_table(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Table, Form]:
+    """The table in a text, .xlsx, .gz or .zip file, and which of `forms` it has."""
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods"):
+        raise InputError(f"{path}: save it as .xlsx or .csv")
+    if suffix in (".xlsx", ".xlsm"):
+        return _read_workbook(path, forms, reading)
+    if suffix == ".zip":
+        with open_archive(path) as archive:
+            inside = [n for n in archive.namelist() if re.fullmatch(r"(?i)(?!__MACOSX).*\.csv", n)]
+            if len(inside) != 1:
+                raise InputError(f"{path}: should hold one .csv file, and holds {len(inside)}")
+            return read_stream(lambda: archive.open(inside[0]), str(path), forms, reading)
+    opener: Any = gzip.open if suffix == ".gz" else open
+    return read_stream(lambda: opener(path, "rb"), str(path), forms, reading)
+
+
+def read_stream(
+    opener: Callable[[], IO[bytes]], name: str, forms: Sequence[Form], reading: Reading
+) -> tuple[Table, Form]:
+    try:
+        "".encode(reading.encoding)
+    except LookupError:
+        raise InputError(f"--encoding {reading.encoding}: no such encoding") from None
+    errors = "replace" if forms[0].lenient else "strict"
+    with reading_errors(name, reading.encoding), opener() as stream:
+        text = io.TextIOWrapper(stream, reading.encoding, errors, newline="")
+        lines = _bounded(text, name)
+        top = [line.removeprefix("\ufeff") for line in islice(lines, _HEADER_WITHIN)]
+        splits = {mark: [_split([line], mark).__next__() for line in top] for mark in ",;\t|"}
+        separator, at, form = _find_header(name, splits, forms, reading)
+        rows = _split(chain(top[at:], lines), separator)
+        return _collect(name, rows, at, form, reading, separator), form
+
+
+def read_frame(frame: pd.DataFrame, name: str, form: Form, reading: Reading) -> Table:
+    header = [str(column) for column in frame.columns]
+    _find_header(name, {",": [header]}, [form], reading)
+    rows = ([_cell_text(cell) for cell in row] for row in frame.itertuples(index=False))
+    return _collect(name, chain([header], rows), 0, form, reading, ",")
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _bounded(text: IO[str], name: str) -> Iterator[str]:
+    """A gzip file does not say how large it unpacks, so count."""
+    size = 0
+    while block := text.read(1 << 20):
+        block += text.readline(1 << 20)
+        if (size := size + len(block)) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{name}: is longer than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+        yield from io.StringIO(block, newline="")
+
+
+def _find_header(
+    name: str, splits: Mapping[str, list[list[str]]], forms: Sequence[Form], reading: Reading
+) -> tuple[str, int, Form]:
+    """The way of splitting, the row and the form under which the required columns are there."""
+    candidates = [
+        (
+            len(set(form.required) & set(form.names(row, reading))) / len(form.required),
+            way,
+            at,
+            form,
+        )
+        for way, rows in splits.items()
+        for at, row in enumerate(rows)
+        if any(row)
+        for form in forms
+    ]
+    if not candidates:
+        raise InputError(f"{name}: is empty")
+    found, way, at, form = max(candidates, key=lambda candidate: candidate[0])
+    if found < 1:
+        header = splits[way][at]
+        missing = [column for column in form.required if column not in form.names(header, reading)]
+        if any("\0" in cell for cell in header):
+            raise UnicodeError
+        raise InputError(
+            f"{name}, row {at + 1}: no column {', '.join(missing)} among "
+            f"{', '.join(header)[:200]!r}. Name another with --column {missing[0]}=HEADER"
+        )
+    return way, at, form
+
+
+def _collect(
+    name: str, rows: Iterator[list[str]], at: int, form: Form, reading: Reading, separator: str
+) -> Table:
+    header = next(rows)
+    names = {i: column for i, column in enumerate(form.names(header, reading)) if column}
+    if twice := [column for column in names.values() if list(names.values()).count(column) > 1]:
+        raise InputError(f"{name}, row {at + 1}: the column {twice[0]} is there twice")
+    parts: dict[str, list[np.ndarray]] = {
+        column: [np.empty(0, object)] for column in names.values()
+    }
+    width, count, faults = len(header), 0, []
+    while chunk := list(islice(rows, _CHUNK)):
+        for i, row in enumerate(chunk):
+            if len(row) != width or row == header:
+                if "".join(row[width:]).strip() and not form.lenient and len(faults) < 10:
+                    faults.append(
+                        f"{name}, row {at + 2 + count + i}: {len(row)} cells under {width} headers, "
+                        f"the last being {row[-1]!r}. Is there a {separator!r} in an unquoted cell?"
+                    )
+                chunk[i] = [""] * width if row == header else (row + [""] * width)[:width]
+        if (count := count + len(chunk)) > 2 * form.most_rows:
+            raise InputError(f"{name}: has more rows than the limit of {form.most_rows:,}")
+        cells = np.array(chunk, dtype=object)
+        for i, column in names.items():
+            codes, texts = pd.factorize(cells[:, i])
+            parts[column].append(np.array([_clean(text) for text in texts], dtype=object)[codes])
+    columns = {column: np.concatenate(part) for column, part in parts.items()}
+    table = Table(name, columns, np.arange(count) + at + 2, separator, faults)
+    return table.where(np.logical_or.reduce([values != "" for values in columns.values()]))
+
+
+def _clean(text: str) -> str:
+    text = text.strip()
+    return text[1:] if text[:1] == "'" and _GUARDED.match(text) else text
+
+
+def _read_workbook(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Table, Form]:
+    import openpyxl
+
+    open_archive(path).close()
+    try:
+        with warnings.catch_warnings(), path.open("rb") as stream:
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            sheets = {}
+            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                sheets[sheet.title] = sheet
+            rows = {
+                title: ([_cell_text(cell) for cell in row] for row in sheet.values)
+                for title, sheet in sheets.items()
+            }
+            tops = {title: list(islice(each, _HEADER_WITHIN)) for title, each in rows.items()}
+            title, at, form = _find_header(str(path), tops, forms, reading)
+            body = chain(tops[title][at:], rows[title])
+            return _collect(str(path), body, at, form, reading, "\t"), form
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook can raise almost anything
+        raise InputError(f"{path}: cannot be read as a workbook: {error}") from None
+
+
+def _cell_text(cell: object) -> str:
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, datetime.datetime) and cell.year <= 1900:
+        cell = cell - datetime.datetime(1899, 12, 31)  # how Excel holds 25:15 in a clock format
+    if isinstance(cell, datetime.timedelta):
+        return clock_text(cell.total_seconds() / 60)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)

@@ -1,0 +1,75 @@
+"""Schedules as tables. Only `vehicle` and `task_id` are read back."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.problem.connections import drivable
+from stovsp.problem.day import Day
+from stovsp.problem.schedule import Schedule, successors
+from stovsp.problem.timetable import clock_text
+from stovsp.simulation.metrics import perform
+from stovsp.sources.day_tables import known_tasks
+from stovsp.sources.reader import Form, read_frame, read_table
+from stovsp.sources.table import Reading
+
+_FORM = Form(("vehicle", "task_id"), aliases={"block_id": "vehicle", "trip_id": "task_id"})
+
+
+def read_schedule(
+    source: Path | pd.DataFrame, reading: Reading, day: Day | None = None
+) -> Schedule:
+    """With `day`, the schedule must have each of its tasks, and no other."""
+    if isinstance(source, Path):
+        table = read_table(source, [_FORM], reading)[0]
+    else:
+        table = read_frame(source, "the schedule frame", _FORM, reading)
+    blocks: dict[str, list[str]] = {}
+    for vehicle, task in zip(table.filled("vehicle"), table.filled("task_id"), strict=True):
+        blocks.setdefault(vehicle, []).append(task)
+    table.unique("task_id")
+    if day is not None:
+        known_tasks(table, "task_id", day.tasks.index)
+    table.check()
+    schedule = Schedule({vehicle: tuple(block) for vehicle, block in blocks.items()})
+    try:
+        if day is not None:
+            successors(day.tasks, schedule)
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
+    return schedule
+
+
+def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
+    """A row for each task. The empty run and the idle time are those before it."""
+    tasks, following = day.tasks, successors(day.tasks, schedule)
+    links = day.layout.links_of(following)
+    empty, idle = np.full((2, len(tasks)), np.nan)
+    empty[links.head] = drivable(links.travel)
+    idle[links.head] = np.where(np.isfinite(links.idle), links.idle, np.nan)
+    columns = {
+        "task_id": tasks.ids,
+        "start": [clock_text(time) for time in tasks.start + tasks.start_offset],
+        "end": [clock_text(time) for time in tasks.end + tasks.end_offset],
+        "origin": tasks.origin,
+        "destination": tasks.destination,
+        **({"route": tasks.route} if any(tasks.route) else {}),
+        "empty_run_minutes": empty.round(2) + 0.0,
+        "idle_minutes": idle.round(2) + 0.0,
+    }
+    if day.scenarios is not None:
+        lateness = perform(day.layout, following, day.scenarios).lateness.mean(axis=1)
+        assumed = "assumed" in day.scenarios.source
+        columns["expected_lateness" + "_assumed_delays" * assumed] = lateness.round(2)
+    rows = [
+        (vehicle, i)
+        for vehicle, block in schedule.blocks.items()
+        for i in sorted(tasks.index[task] for task in block)
+    ]
+    frame = pd.DataFrame(columns).iloc[[i for _, i in rows]].reset_index(drop=True)
+    frame.insert(0, "vehicle", [vehicle for vehicle, _ in rows])
+    if day.rules.date and "trip_id" in tasks.columns:  # so that `export gtfs` needs no date
+        frame["date"] = day.rules.date.isoformat()
+    return frame

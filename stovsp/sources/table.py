@@ -1,0 +1,135 @@
+"""A table of text cells that knows its file and rows, and gathers what is wrong with them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+
+MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null"})
+_SHOWN = 10  # rows named for each kind of fault
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read users' tables. `columns` maps our name for a column to the file's."""
+
+    encoding: str = "utf-8"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"--date-order {self.date_order}: should be dmy or mdy")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`rows` are numbered as a spreadsheet shows them. A faulty cell is noted and read as NaN."""
+
+    name: str
+    cells: dict[str, np.ndarray]
+    rows: np.ndarray
+    separator: str = ","
+    faults: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        """An absent column is blank."""
+        return self.cells[column] if column in self else np.full(len(self), "", dtype=object)
+
+    def where(self, keep: np.ndarray) -> "Table":
+        cells = {column: values[keep] for column, values in self.cells.items()}
+        return Table(self.name, cells, self.rows[keep], self.separator, self.faults)
+
+    def cite(self, i: int, column: str) -> str:
+        return f"{self.name}, row {self.rows[i]}: {column} {self[column][i][:60]!r}"
+
+    def fault(self, bad: np.ndarray, column: str, reason: str | Callable[[int], str]) -> None:
+        found = np.flatnonzero(bad)
+        for i in found[:_SHOWN]:
+            self.faults.append(
+                f"{self.cite(i, column)} {reason(i) if callable(reason) else reason}"
+            )
+        if len(found) > _SHOWN:
+            self.faults.append(f"{self.name}: and {len(found) - _SHOWN:,} more rows like that")
+
+    def check(self) -> None:
+        if self.faults:
+            raise InputError("\n".join(self.faults))
+
+    def filled(self, column: str) -> np.ndarray:
+        self.fault(self[column] == "", column, "is empty")
+        return self[column]
+
+    def unique(self, *columns: str) -> None:
+        repeated = pd.DataFrame({c: self[c] for c in columns}, dtype=object).duplicated().to_numpy()
+
+        def earlier(i: int) -> str:
+            same = np.logical_and.reduce([self[c] == self[c][i] for c in columns])
+            rest = "".join(f"with {c} {self[c][i]!r} " for c in columns[1:])
+            return f"{rest}is already in row {self.rows[same.argmax()]}"
+
+        self.fault(repeated & (self[columns[0]] != ""), columns[0], earlier)
+
+    def convert(self, column: str, read: Callable[[str], Any], dtype: Any = float) -> np.ndarray:
+        """`read` of every cell, called once for each distinct text."""
+        codes, texts = pd.factorize(self[column])
+        return np.array([read(text) for text in texts], dtype=dtype)[codes]
+
+    def blank(self, column: str) -> np.ndarray:
+        return self.convert(column, lambda text: text.casefold() in MISSING, bool)
+
+    def floats(self, column: str) -> np.ndarray:
+        """NaN where a cell is no finite number. Decimal commas are read as such."""
+        try:
+            values = self[column].astype(float)
+        except ValueError:
+            commas = [text for text in set(self[column]) if re.fullmatch(r"[-+−]?\d*,\d+", text)]
+            decimal = self.separator == ";" or not all(map(_GROUPED.fullmatch, commas))
+            # 1,234 with no other comma to tell by, or 1.234 beside decimal commas.
+            doubtful = ("." if decimal else ",") if commas else None
+            self.fault(
+                self.convert(
+                    column, lambda t: (m := _GROUPED.fullmatch(t)) and m[1] == doubtful, bool
+                ),
+                column,
+                "may hold a decimal mark or a thousands separator; write one decimal mark, no other",
+            )
+            values = self.convert(column, _number)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def numbers(
+        self,
+        column: str,
+        low: float,
+        high: float,
+        optional: bool = False,
+        about: Callable[[int], str] = lambda i: "",
+    ) -> np.ndarray:
+        values = self.floats(column)
+        unread = np.isnan(values) & ~(self.blank(column) if optional else False)
+        self.fault(unread, column, lambda i: f"is not a finite number{about(i)}")
+        outside = (values < low) | (values > high)
+        self.fault(outside, column, lambda i: f"should be from {low:g} to {high:g}{about(i)}")
+        return values
+
+
+def _number(text: str) -> float:
+    text = re.sub(r"(?<=\d)[ \u00a0\u202f'](?=\d{3})", "", text.replace("−", "-"))
+    if "," in text and "." in text:  # whichever comes first groups the thousands
+        text = text.replace(min(",.", key=text.index), "")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return np.nan

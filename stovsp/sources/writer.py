@@ -1,0 +1,102 @@
+"""Write files whole or not at all, and keep users' text from being run as a formula."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from stovsp.errors import InputError
+
+_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path beside `path`, for a file or folder, that takes its place on success."""
+    with scratch_beside(path) as scratch:
+        yield scratch
+        os.replace(scratch, path)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    path = path.absolute()
+    scratch = path.parent / f".{uuid.uuid4().hex[:8]}.{path.name}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+    finally:
+        if os.path.isdir(scratch):
+            shutil.rmtree(scratch)
+        elif os.path.exists(scratch):
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_tables(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
+    """A workbook if `path` ends in .xlsx, and otherwise the first table as CSV."""
+    with atomic(path) as scratch:
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(scratch, sheets)
+        else:
+            write_csv(scratch, next(iter(sheets.values())))
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """An apostrophe goes before text such as `=1+1`, and the reader takes it off again."""
+    text = {
+        column: frame[column].map({cell: _guarded(cell) for cell in frame[column].unique()})
+        for column in frame.columns
+        if not pd.api.types.is_numeric_dtype(frame[column])
+    }
+    frame.assign(**text).rename(columns=_guarded).to_csv(path, index=False, lineterminator="\n")
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    for title, frame in sheets.items():
+        sheet = book.create_sheet(title)
+        for c, column in enumerate(frame.columns, start=1):
+            values = [column, *frame[column].tolist()]
+            for r, value in enumerate(values, start=1):
+                cell = sheet.cell(r, c)
+                if isinstance(value, str):
+                    value = _guarded(value) if value[:1] == "'" else value
+                    cell.value = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
+                    cell.data_type = "s"
+                elif not pd.isna(value):
+                    cell.value = value
+            top = sheet.cell(1, c)
+            top.font = Font(bold=True)
+            width = max(len(str(value)) for value in values[:200]) + 2
+            sheet.column_dimensions[top.column_letter].width = min(width, 60)
+        sheet.freeze_panes = "A2"
+    book.save(path)
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the work whose result belongs at `path`."""
+    with scratch_beside(path) as scratch:
+        scratch.touch()
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder; name a file")

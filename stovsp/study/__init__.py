@@ -1,0 +1,1 @@
+"""Comparing policies, and running study files."""

@@ -1,0 +1,165 @@
+"""Policies side by side, with differences paired by day."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError
+from stovsp.learning.intervals import Estimate, estimate
+from stovsp.policy.model import Model
+from stovsp.policy.plan import check_policy
+from stovsp.policy.prepare import inherit
+from stovsp.problem.day import Day
+from stovsp.simulation.metrics import NOT_MODELLED
+from stovsp.sources.writer import write_tables
+from stovsp.study.scoring import Score, Trial, score_days
+from stovsp.workers.pool import Workers
+
+COMPARED = ("cost_per_task", "knock_on_minutes")
+NO_DIFFERENCE = "no difference shown"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first policy's figure less `rival`'s. Below 0, the first policy is better."""
+
+    rival: str
+    figure: str
+    difference: Estimate
+    percent: Estimate
+    verdict: str
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """All that was scored on one kind of scenarios. `means` are over days, for each policy."""
+
+    scored_on: str
+    days: int
+    scenarios: int
+    means: dict[str, dict[str, float]]
+    differences: list[Difference]
+
+    def difference(self, rival: str, figure: str) -> Difference | None:
+        return next((d for d in self.differences if (d.rival, d.figure) == (rival, figure)), None)
+
+    @property
+    def heading(self) -> str:
+        days = "1 day" if self.days == 1 else f"{self.days} days"
+        return (
+            f"{self.scored_on}: {days}, {self.scenarios} scenario{'s' * (self.scenarios > 1)} each"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    scores: Sequence[Score]
+    notes: Sequence[str] = ()
+
+    @property
+    def sections(self) -> list[Section]:
+        sources = dict.fromkeys(score.scored_on for score in self.scores if score.figures)
+        return [_section([s for s in self.scores if s.scored_on == source]) for source in sources]
+
+    def by_day(self) -> pd.DataFrame:
+        """A row for each set of scenarios, day and policy."""
+        return pd.DataFrame(
+            {"scored_on": s.scored_on, "day": s.day, "policy": s.policy, "tasks": s.tasks}
+            | {"scenarios": s.scenarios, "possible": s.figures is not None, **(s.figures or {})}
+            for s in self.scores
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each policy's means, and the first policy's difference from it with a 95% interval."""
+        rows = []
+        for section in self.sections:
+            for policy, means in section.means.items():
+                row: dict[str, Any] = {"scored_on": section.scored_on, "policy": policy}
+                row |= {"days": section.days, **means}
+                for d in (d for d in section.differences if d.rival == policy):
+                    row |= {
+                        f"{d.figure}_difference_{k}": v for k, v in asdict(d.difference).items()
+                    }
+                    row[f"{d.figure}_verdict"] = d.verdict
+                rows.append(row)
+        return pd.DataFrame(rows)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As CSV, or as a workbook that also has the figures by day and the notes."""
+        notes = pd.DataFrame({"note": self.notes})
+        write_tables(
+            Path(path), {"comparison": self.to_frame(), "by day": self.by_day(), "notes": notes}
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"sections": [asdict(s) for s in self.sections], "notes": list(self.notes)}
+
+
+def default_policies(days: Sequence[Day], model: Model | None) -> list[str]:
+    policies = ["learned"] if model else []
+    policies += ["decay", "buffer", "deterministic"]
+    drawn = model is not None and model.delay_model is not None
+    if drawn or all(day.scenarios or inherit(day, model).rules.assume for day in days):
+        policies += ["expected-delay", "percentile"]
+    return policies + (["current"] if all(day.current for day in days) else [])
+
+
+def compare(trial: Trial, workers: Workers) -> Comparison:
+    if not trial.days:
+        raise InputError("a comparison needs at least one day")
+    policies = list(dict.fromkeys(trial.policies or default_policies(trial.days, trial.model)))
+    for policy in policies:
+        check_policy(policy, trial.model)
+    scores = score_days(replace(trial, policies=policies), workers)
+    return Comparison(scores, _notes(trial, scores))
+
+
+def _section(scores: Sequence[Score]) -> Section:
+    values: dict[str, list[Any]] = {}
+    for score in scores:
+        values.setdefault(score.policy, []).append(score.figures)
+    # A policy that fails on any day has no mean that could be set beside the others'.
+    frames = {policy: pd.DataFrame(rows) for policy, rows in values.items() if all(rows)}
+    first, differences = scores[0].policy, []
+    for rival in (policy for policy in frames if policy != first and first in frames):
+        for figure in COMPARED:
+            theirs = frames[rival][figure].to_numpy()
+            gap = estimate(np.round(frames[first][figure].to_numpy() - theirs, 9))
+            verdict = {-1: f"{first} is better", 0: NO_DIFFERENCE, 1: f"{rival} is better"}[
+                gap.sign
+            ]
+            verdict = verdict if gap.low is not None else "one day gives no interval"
+            percent = gap.scaled(100 / (theirs.mean() or 1))
+            differences.append(Difference(rival, figure, gap, percent, verdict))
+    means = {policy: frame.mean().to_dict() for policy, frame in frames.items()}
+    fewest = min(score.scenarios for score in scores)
+    return Section(scores[0].scored_on, len(values[first]), fewest, means, differences)
+
+
+def _notes(trial: Trial, scores: Sequence[Score]) -> list[str]:
+    sources, model, notes = {score.scored_on for score in scores}, trial.model, []
+    if model and (seen := sum(map(model.has_seen, trial.days))):
+        notes.append(f"The model was trained on {seen} of these days, which flatters it.")
+    if model is None:
+        notes.append("With no model, the baselines are untuned.")
+    if "planning scenarios" in sources:
+        notes.append("Scoring on the planning scenarios flatters the policies that plan on them.")
+    if "replay" in sources:
+        notes.append(
+            "Replay uses each day's own delays, averaged over ways of breaking ties. It favours "
+            "`current`, whose swaps were made once those delays were known. Cross-replay uses the "
+            "other days' delays; the days share them, so its intervals are on the narrow side."
+        )
+    if any("assumed" in source for source in sources):
+        notes.append(
+            "The delays are assumed, not observed. Schedules are planned for the middle "
+            "assumption; mild halves it and severe doubles it."
+        )
+    if any(score.policy == "current" for score in scores):
+        notes.append(f"{NOT_MODELLED} `current` has to allow for them.")
+    return notes + list(dict.fromkeys(score.fault for score in scores if score.fault))[:3]

@@ -1,0 +1,95 @@
+"""Plan days with several policies, and score every schedule on the same scenarios."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stovsp.delays.assumed import SEVERITIES
+from stovsp.delays.replay import cross_replay, is_history
+from stovsp.errors import InputError, NoSolutionError
+from stovsp.policy.model import Model
+from stovsp.policy.plan import plan
+from stovsp.policy.prepare import inherit, prepare, scoring_scenarios
+from stovsp.problem.day import Day
+from stovsp.problem.scenarios import Scenarios
+from stovsp.simulation.metrics import perform
+from stovsp.workers.pool import Workers
+
+TIE_BREAKS = 8  # on history, where how ties break moves one day's replay by about 5%
+_SPREAD_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    days: Sequence[Day]
+    model: Model | None
+    policies: Sequence[str]
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One policy on one day under one set of scenarios. No `figures` if it found no schedule.
+
+    `delays` is a sample of the day's total delay, scenario by scenario.
+    """
+
+    scored_on: str
+    day: str
+    policy: str
+    tasks: int
+    scenarios: int
+    figures: Mapping[str, float] | None
+    delays: Sequence[float] = ()
+    fault: str = ""
+
+
+def score_days(trial: Trial, workers: Workers) -> list[Score]:
+    with workers.sharing(trial) as run:
+        return [score for day in run(_score_day, range(len(trial.days))) for score in day]
+
+
+def scenario_sets(trial: Trial, number: int) -> list[Scenarios]:
+    day = trial.days[number]
+    scenarios = scoring_scenarios(day, trial.model, trial.seed)
+    if scenarios is None:
+        raise InputError(
+            f"{day.name}: there are no delays to score on. Add outcomes.csv or delays.csv, give a "
+            "--model trained on history, or state delays with --assume 'mean=5% spread=10%'"
+        )
+    if is_history(day):
+        others = [other for other in trial.days if other is not day and is_history(other)]
+        rng = np.random.default_rng([trial.seed, number])
+        return [scenarios.named("replay"), *([cross_replay(day, others, rng)] if others else [])]
+    if not (day.outcomes or day.scenarios) and inherit(day, trial.model).rules.assume:
+        return [
+            scenarios.scaled(factor, f"assumed delays, {name}")
+            for name, factor in SEVERITIES.items()
+        ]
+    return [scenarios]
+
+
+def _score_day(trial: Trial, number: int) -> list[Score]:
+    given, sets = trial.days[number], scenario_sets(trial, number)
+    day = prepare(given, trial.model, trial.seed)
+    seeds = range(trial.seed, trial.seed + (TIE_BREAKS if is_history(given) else 1))
+    scores = []
+    for policy in trial.policies:
+        fault, schedules = "", []
+        try:
+            schedules = plan(day, policy, trial.model, seeds)
+        except NoSolutionError as error:
+            fault = str(error)
+        for scenarios in sets:
+            where: Any = (scenarios.source, day.name, policy, len(day.tasks), len(scenarios))
+            if fault:
+                scores.append(Score(*where, None, (), fault))
+                continue
+            runs = [perform(day.layout, following, scenarios) for following in schedules]
+            each = [run.figures() for run in runs]
+            figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
+            delays = runs[0].by_scenario()["delay_minutes"][:_SPREAD_POINTS]
+            scores.append(Score(*where, figures, delays.round(2).tolist()))
+    return scores

@@ -1,0 +1,75 @@
+"""Run jobs that share some large data, which reaches each worker once."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from stovsp.errors import InputError
+
+# Called as run(function, jobs). Returns [function(shared, job) for job in jobs].
+Run = Callable[[Callable[[Any, Any], Any], Sequence[Any]], list[Any]]
+
+_shared: Any = None
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` processes on this machine, or the Dask scheduler at `cluster`."""
+
+    count: int = 1
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.count <= 1024:
+            raise InputError(f"workers = {self.count}: should be from 1 to 1024")
+
+    @contextmanager
+    def sharing(self, shared: Any) -> Iterator[Run]:
+        # One BLAS thread: more would fight the workers, and could change the order of a sum.
+        with threadpool_limits(1):
+            if self.cluster:
+                from stovsp.workers.cluster import on_cluster
+
+                with on_cluster(self.cluster, shared) as run:
+                    yield run
+            elif self.count == 1:
+                yield lambda function, jobs: [function(shared, job) for job in jobs]
+            else:
+                # Processes, since OR-Tools holds the GIL. Forking shares memory and starts at once.
+                context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+                pool = ProcessPoolExecutor(self.count, context, _receive, (shared,))
+                try:
+                    yield lambda function, jobs: list(pool.map(partial(_call, function), jobs))
+                finally:
+                    pool.shutdown(cancel_futures=True)
+
+
+def _receive(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(1)
+
+
+def _call(function: Callable[[Any, Any], Any], job: Any) -> Any:
+    return function(_shared, job)
