@@ -15,7 +15,7 @@ from stovsp.problem.settings import Settings
 _STRATA = 1000
 _SWEEPS = 12
 _MEAN_FACTORS = ("hour", "origin", "destination", "leg", "route", "route_period")
-_SPREAD_FACTORS = ("route",)
+_SPREAD_FACTORS = ("hour", "origin", "destination", "route")
 _CONTEXT = "context."
 
 

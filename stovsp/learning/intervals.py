@@ -19,7 +19,7 @@ class Estimate:
         """−1 or 1 where the interval is clear of 0, and otherwise 0."""
         if self.low is None or self.high is None:
             return 0
-        return (self.low > 0) - (self.high < 0)
+        return int(self.low > 0) - int(self.high < 0)
 
     def scaled(self, factor: float) -> "Estimate":
         if self.low is None or self.high is None:

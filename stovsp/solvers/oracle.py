@@ -8,7 +8,7 @@ from stovsp.solvers.network import Edges, Network, integer_scale, min_cost_flow
 from stovsp.solvers.potentials import Shortlist, reduced_costs, settle
 
 _KEEP = 12  # promising links out of and into each task that OR-Tools is first shown
-_FEW = 45  # links a task, up to which choosing among them takes longer than showing them all
+_FEW = 25  # links a task, up to which choosing among them takes longer than showing them all
 
 
 class Oracle:

@@ -134,7 +134,7 @@ def _section(scores: Sequence[Score]) -> Section:
                 gap.sign
             ]
             verdict = verdict if gap.low is not None else "one day gives no interval"
-            percent = gap.scaled(100 / (theirs.mean() or 1))
+            percent = gap.scaled(100 / float(theirs.mean() or 1))
             differences.append(Difference(rival, figure, gap, percent, verdict))
     means = {policy: frame.mean().to_dict() for policy, frame in frames.items()}
     fewest = min(score.scenarios for score in scores)

@@ -1,13 +1,14 @@
 """Plan days with several policies, and score every schedule on the same scenarios."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from stovsp.delays.assumed import SEVERITIES
 from stovsp.delays.replay import cross_replay, is_history
+from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.model import Model
 from stovsp.policy.plan import plan
@@ -27,6 +28,7 @@ class Trial:
     model: Model | None
     policies: Sequence[str]
     seed: int = 0
+    stress: Stress = field(default_factory=Stress)  # unforeseen: it reaches the scoring alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,8 @@ def scenario_sets(trial: Trial, number: int) -> list[Scenarios]:
 
 
 def _score_day(trial: Trial, number: int) -> list[Score]:
-    given, sets = trial.days[number], scenario_sets(trial, number)
+    given = trial.days[number]
+    sets = [trial.stress.apply(given, scenarios) for scenarios in scenario_sets(trial, number)]
     day = prepare(given, trial.model, trial.seed)
     seeds = range(trial.seed, trial.seed + (TIE_BREAKS if is_history(given) else 1))
     scores = []

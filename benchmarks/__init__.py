@@ -1,0 +1,1 @@
+"""Each module remakes some of the tables in docs/benchmarks.md."""

@@ -1,0 +1,48 @@
+"""Timing, and putting a table in its place in the docs."""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from stovsp.learning.intervals import estimate
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs" / "benchmarks.md"
+WORKERS = 2
+
+
+def real_data():
+    if "STOVSP_REAL_DATA" not in os.environ:
+        print("skipped: set STOVSP_REAL_DATA to the folder of real feeds and records")
+        sys.exit(0)
+    return Path(os.environ["STOVSP_REAL_DATA"])
+
+
+def timed(function, *arguments, repeats=1, **keywords):
+    """The median seconds, and the last result."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = function(*arguments, **keywords)
+        seconds.append(time.perf_counter() - began)
+    return float(np.median(seconds)), result
+
+
+def percent_change(ours, theirs):
+    """Paired by day, with its 95% interval."""
+    change = estimate(np.asarray(ours) - np.asarray(theirs)).scaled(100 / np.mean(theirs))
+    return f"{change.mean:+.2f}% ({change.interval('+.2f')})"
+
+
+def publish(name, header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    table = "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+    print(f"{name}\n{table}", flush=True)
+    block = f"<!-- {name} -->\n{table}<!-- end -->"
+    page = PAGE.read_text(encoding="utf-8")
+    page, found = re.subn(rf"<!-- {name} -->.*?<!-- end -->", lambda _: block, page, flags=re.S)
+    PAGE.write_text(page if found else f"{page}\n{block}\n", encoding="utf-8")

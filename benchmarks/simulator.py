@@ -1,0 +1,27 @@
+"""The compiled recursion against the SimPy model, on the same schedule and scenarios."""
+
+import numpy as np
+
+import stovsp
+from benchmarks.common import publish, timed
+from stovsp.problem.schedule import successors
+from stovsp.simulation.kernel import mean_lateness
+from stovsp.simulation.metrics import perform
+
+
+def main():
+    rows = []
+    for day in stovsp.generate([100, 1000], scenarios=200):
+        following = successors(day.tasks, stovsp.schedule(day, policy="decay").schedule)
+        given = day.layout, following, day.scenarios
+        slow, run = timed(perform, *given, "simpy", repeats=3)
+        fast, lateness = timed(mean_lateness, *given, repeats=101)
+        assert np.isclose(lateness, run.figures()["delay_minutes"], rtol=1e-9)
+        rows.append(
+            [len(day.tasks), f"{slow * 1e3:.0f} ms", f"{fast * 1e3:.3f} ms", f"{slow / fast:,.0f}"]
+        )
+    publish("simulator", ["tasks, 200 scenarios", "SimPy", "recursion", "times faster"], rows)
+
+
+if __name__ == "__main__":
+    main()

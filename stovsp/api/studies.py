@@ -1,0 +1,100 @@
+"""Run a study file and write its results."""
+
+import platform
+import re
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic_core import to_json, to_jsonable_python
+
+from stovsp.api.inputs import PathLike
+from stovsp.api.models import Progress
+from stovsp.api.schedules import schedule
+from stovsp.errors import NoSolutionError
+from stovsp.report.study_page import study_page
+from stovsp.sources.documents import FORMAT, write_model
+from stovsp.sources.writer import check_writable, write_tables, write_text
+from stovsp.study.design import Study, cells, read_study
+from stovsp.study.findings import finding, results_table, value_label
+from stovsp.study.frontier import frontier
+from stovsp.study.running import CellResult, Runner
+from stovsp.workers.pool import Workers
+
+_LIBRARIES = ("stovsp", "numpy", "scipy", "numba", "ortools", "cma", "simpy", "pandas")
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    """What `results.csv` and `summary.json` hold, and where `report.html` is."""
+
+    results: pd.DataFrame
+    summary: dict[str, Any]
+    report: Path
+
+
+def run_study(
+    file: PathLike,
+    out: PathLike | None = None,
+    *,
+    seed: int | None = None,
+    workers: int = 1,
+    progress: Progress | None = None,
+) -> StudyResult:
+    """Results go in `out`, by default `out/` and the file's name. Finished cells are reused."""
+    path = Path(file)
+    folder = Path("out", path.stem) if out is None else Path(out)
+    study = read_study(path, seed)
+    todo = cells(study, str(path))
+    check_writable(folder / "report.html")
+    runner = Runner(path.parent, folder / "cells", Workers(workers), progress or (lambda *_: None))
+    results = [
+        runner.run(cell, f"{i} of {len(todo)}: " if len(todo) > 1 else "")
+        for i, cell in enumerate(todo, start=1)
+    ]
+    base = results[0]
+    for result in results:
+        if result.model and (result is base or result.cell.retrained):
+            name = f"{result.cell.setting}={value_label(result.cell.value)}"
+            name = "model" if result is base else re.sub(r"[^\w.=-]+", "_", name)[:120]
+            write_model(result.model, folder / "models" / f"{name}.json")
+    days, plans = runner.test_days(base.cell, base.model), []
+    for day in days:
+        try:
+            plans.append(
+                schedule(day, base.model, base.comparison.scores[0].policy, seed=study.seed)
+            )
+        except NoSolutionError:
+            continue  # the page and the table say so
+        plans[-1].save(folder / "schedules" / f"{day.name}.csv")
+    table, summary = results_table(results), _summary(study, results)
+    write_tables(folder / "results.csv", {"results": table})
+    write_text(
+        folder / "summary.json", to_json(summary, indent=1, inf_nan_mode="null").decode() + "\n"
+    )
+    shown = min(plans, key=lambda plan: abs(len(plan.day.tasks) - 100), default=None)
+    example = shown and (shown.day, shown.schedule)
+    page = study_page(results, days, example, summary, path.name, path.read_text("utf-8"))
+    write_text(folder / "report.html", page)
+    return StudyResult(table, summary, folder / "report.html")
+
+
+def _summary(study: Study, results: list[CellResult]) -> dict[str, Any]:
+    fleet = frontier(results)
+    summary = {
+        "format": FORMAT,
+        "title": study.title,
+        "finding": finding(results),
+        "seed": study.seed,
+        "settings": study.given(),
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "frontier": fleet and asdict(fleet),
+        "cells": [
+            {"setting": r.cell.setting, "value": r.cell.value, "retrained": r.cell.retrained}
+            | ({"fault": r.fault} if r.fault else r.comparison.to_dict())
+            for r in results
+        ],
+    }
+    return to_jsonable_python(summary)

@@ -1,0 +1,38 @@
+"""A page is a list of parts, put into one HTML file that needs no network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jinja2
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from stovsp.report.words import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A caption over one chart, table or listing. `half` items sit two abreast on a wide screen."""
+
+    caption: str = ""
+    chart: go.Figure | None = None
+    table: Table | None = None
+    code: str = ""
+    half: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    title: str
+    text: Sequence[str] = ()
+    items: Sequence[Item] = ()
+
+
+def render(title: str, lead: Sequence[str], parts: Sequence[Part | None]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stovsp.report"), autoescape=True, trim_blocks=True
+    )
+    environment.tests["figure"] = lambda cell: cell.lstrip("+-")[:1].isdigit()
+    return environment.get_template("page.html").render(
+        title=title, lead=lead, parts=[part for part in parts if part], plotly=get_plotlyjs()
+    )

@@ -1,0 +1,200 @@
+"""The page for a study."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from stovsp.delays.replay import is_history
+from stovsp.policy.model import Model
+from stovsp.problem.day import Day
+from stovsp.problem.schedule import Schedule
+from stovsp.report import study_charts as charts
+from stovsp.report.gantt import gantt
+from stovsp.report.page import Item, Part, render
+from stovsp.report.trust_parts import appendix_part, trust_part
+from stovsp.report.words import FIGURES, differences_table, means_table, rules_in_words
+from stovsp.study.comparison import COMPARED, Comparison
+from stovsp.study.findings import value_label
+from stovsp.study.frontier import SETTING, main_section
+from stovsp.study.running import CellResult
+
+_POLICIES = {
+    "learned": "prices connections by weights learned from past days",
+    "decay": "puts a price on short idle time that fades as it grows",
+    "buffer": "aims at a fixed idle time",
+    "deterministic": "ignores delays",
+    "expected-delay": "prices the delay that one task passes to the next",
+    "percentile": "pads run times",
+    "current": "is the operator's own schedule",
+}
+
+
+def study_page(
+    results: Sequence[CellResult],
+    days: Sequence[Day],
+    example: tuple[Day, Schedule] | None,
+    summary: dict[str, Any],
+    file_name: str,
+    file_text: str,
+) -> str:
+    base = results[0]
+    sweeps = groupby(results[1:], lambda result: (result.cell.setting, result.cell.retrained))
+    versions = ", ".join(f"{name} {number}" for name, number in summary["versions"].items())
+    command = f"stovsp study {file_name} --seed {summary['seed']}"
+    parts = [
+        _comparison(base.comparison),
+        *(_sweep(list(points)) for _, points in sweeps),
+        _spread(base.comparison),
+        _calibration(base.model, days),
+        trust_part(results),
+        _model(base.model),
+        example and _example(*example),
+        Part(
+            "How to reproduce this",
+            [f"Made with {versions}."],
+            [Item(code=command), Item(file_name, code=file_text)],
+        ),
+        appendix_part(results),
+    ]
+    return render(summary["title"], summary["finding"], parts)
+
+
+def _comparison(comparison: Comparison) -> Part:
+    items, main = [], main_section(comparison.sections)
+    for section in sorted(
+        comparison.sections, key=lambda s: not main or s.scored_on != main.scored_on
+    ):
+        items.append(
+            Item(f"Means per day. Scored on {section.heading}", table=means_table(section))
+        )
+        for figure in COMPARED if section.differences else ():
+            caption = f"Difference in {FIGURES[figure][0]}, {section.scored_on}"
+            shown = charts.differences_chart(section, figure) if len(items) < 3 else None
+            items.append(Item(caption, shown, differences_table(section, figure)))
+    used = dict.fromkeys(score.policy for score in comparison.scores)
+    legend = "; ".join(f"“{name}” {_POLICIES[name]}" for name in used)
+    text = [
+        "All policies meet the same days and the same delays. Differences are paired by day, with "
+        "95% intervals. Knock-on is the delay that a late vehicle brings to its next task.",
+        f"The policies: {legend}.",
+        *(
+            note.replace("`current`", "the current schedule").replace(". the", ". The")
+            for note in comparison.notes
+        ),
+    ]
+    return Part("Comparison", text, items)
+
+
+def _sweep(points: list[CellResult]) -> Part:
+    cell, rows, scored_on = points[0].cell, [], ""
+    for point in points:
+        section, label = main_section(point.comparison.sections), value_label(point.cell.value)
+        costs = [d for d in section.differences if d.figure == COMPARED[0]] if section else []
+        if section is None or not set(section.means) - {"current"}:
+            rows.append(
+                [label, "impossible", "", "", "", "", point.fault or point.comparison.notes[-1]]
+            )
+            continue
+        scored_on, ours = section.scored_on, means_table(section)[1][0]
+        best = max(costs, key=lambda d: d.difference.mean, default=None)
+        against = f"{best.percent.mean:+.2f}% ({best.percent.interval('+.2f')})" if best else ""
+        rows.append(
+            [label, *ours[1:4], ours[5], against, f"{best.rival}: {best.verdict}" if best else ""]
+        )
+    first = next((s.policy for point in points for s in point.comparison.scores), "")
+    header = [
+        cell.setting.split(".")[-1],
+        "cost per task",
+        "vehicles",
+        "delay minutes",
+        "on time",
+        "cost against the strongest rival",
+        "",
+    ]
+    fleet = cell.setting == SETTING
+    how = "retrained at each point" if cell.retrained else "held fixed"
+    second = (
+        Item("Knock-on delay", charts.sweep_chart(points, "knock_on_minutes"), half=True)
+        if fleet
+        else Item("Cost per task", charts.sweep_chart(points, "cost_per_task", first), half=True)
+    )
+    return Part(
+        "Fleet frontier" if fleet else f"Sweep of {cell.setting}" + ", retrained" * cell.retrained,
+        [
+            f"Everything else stays as above, and the model is {how}. Scored on {scored_on or 'nothing'}."
+        ],
+        [
+            Item("Punctuality", charts.sweep_chart(points, "on_time_share"), half=True),
+            second,
+            Item(f"The {first} policy at each point", table=(header, rows)),
+        ],
+    )
+
+
+def _spread(comparison: Comparison) -> Part | None:
+    section = main_section(comparison.sections)
+    if section is None or not section.means:
+        return None
+    scores = [score for score in comparison.scores if score.scored_on == section.scored_on]
+    # Days of very different sizes would show the spread of sizes, not of delays.
+    largest = max(score.tasks for score in scores)
+    alike = [score for score in scores if score.tasks > 0.7 * largest]
+    delays = {p: np.concatenate([s.delays for s in alike if s.policy == p]) for p in section.means}
+    rows = []
+    for policy, values in delays.items():
+        high = np.percentile(values, 95)
+        figures = (values.mean(), np.median(values), high, values[values >= high].mean())
+        rows.append([policy, *(f"{figure:,.0f}" for figure in figures)])
+    count = len(next(iter(delays.values())))
+    text = f"Total delay in {count:,} simulated days ({section.scored_on})"
+    text += f", from the test days of about {largest:,} tasks." if len(alike) < len(scores) else "."
+    if count < 100:
+        text += " That is too few to pin down the 95th percentile."
+    header = ["policy", "mean", "median", "95th percentile", "mean beyond it"]
+    return Part(
+        "Good days and bad days",
+        [text],
+        [
+            Item("", charts.spread_chart(delays), half=True),
+            Item("Minutes of delay in a day", table=(header, rows), half=True),
+        ],
+    )
+
+
+def _calibration(model: Model | None, days: Sequence[Day]) -> Part | None:
+    real = [day for day in days if is_history(day) and model and not model.has_seen(day)]
+    if not (model and model.delay_model and real):
+        return None
+    text = (
+        f"Own delays that the model predicted for {len(real)} day(s) that it never saw, against "
+        "those observed. Points above the line mean that the days were worse than predicted."
+    )
+    chart = charts.calibration_chart(model.delay_model, real)
+    return Part("Can the delay model be believed?", [text], [Item(chart=chart)])
+
+
+def _model(model: Model | None) -> Part | None:
+    if model is None:
+        return None
+    record = model.training
+    text = (
+        f"Trained by {record.settings.method} on {len(record.days)} day(s), scored on "
+        f"{record.scored_on}, with noise λ = {record.lam:g}. A weight is what a feature of typical "
+        "size adds to the price of a connection. Features overlap, so one weight says little alone."
+    )
+    items = [Item("Largest weights", charts.weights_chart(model), half=True)]
+    if record.curve:
+        items.append(
+            Item("Training curve, after λ was chosen", charts.training_chart(model), half=True)
+        )
+    return Part("The model", [text], items)
+
+
+def _example(day: Day, schedule: Schedule) -> Part:
+    text = (
+        f"{day.name}: {len(day.tasks):,} tasks on {schedule.vehicles} vehicles. Drag to zoom, and "
+        f"hover for details. Rules in force: {rules_in_words(day.rules.in_force())}."
+    )
+    return Part("One test day", [text], [Item(chart=gantt(day, schedule))])

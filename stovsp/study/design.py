@@ -1,0 +1,156 @@
+"""A study file, and the cells that its sweeps spell out."""
+
+import copy
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from stovsp.delays.stress import Stress
+from stovsp.errors import InputError, nearest
+from stovsp.policy.model import Training
+from stovsp.policy.plan import POLICIES
+from stovsp.problem.rules import Rules
+from stovsp.problem.settings import Settings
+from stovsp.sources.city_settings import City
+from stovsp.sources.documents import read_document
+
+_one_or_more = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Names = Annotated[tuple[str, ...], _one_or_more]
+Sizes = Annotated[tuple[Annotated[int, Field(ge=1)], ...], _one_or_more]
+
+
+class Days(Settings):
+    """One source: `tasks` to generate, day `folders`, `history` files, or a `gtfs` feed."""
+
+    tasks: Sizes = ()
+    test_tasks: Sizes = ()
+    scenarios: int = Field(50, ge=0)
+    outcomes: int = Field(200, ge=0)
+    folders: Names = ()
+    history: Names = ()
+    carriers: Names = ()
+    timezone: str | None = None
+    keep: Names = ()
+    gtfs: str | None = None
+    dates: Annotated[tuple[datetime.date, ...], _one_or_more] = ()
+    routes: Names = ()
+    agencies: Names = ()
+    modes: Names = ()
+    terminal_metres: float | None = Field(None, ge=0)
+    encoding: str = "utf-8"
+    columns: dict[str, str] = Field({})
+    date_order: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(map(bool, (self.tasks, self.folders, self.history, self.gtfs))) != 1:
+            raise ValueError("give exactly one of tasks, folders, history and gtfs")
+        if self.gtfs and not self.dates:
+            raise ValueError("a gtfs feed needs dates")
+        return self
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.folders, *self.history, *([self.gtfs] if self.gtfs else []))
+
+
+class Split(Settings):
+    """The first `train` days are trained on, or those before `test_from`. By default, half.
+
+    For generated days, `train` and `test` count the days of each size.
+    """
+
+    train: int | None = Field(None, ge=0)
+    test: int | None = Field(None, ge=1)
+    test_from: datetime.date | None = None
+
+
+class Sweep(Settings):
+    setting: str
+    values: tuple[Any, ...] = Field(min_length=1)
+    retrain: bool | None = None
+
+
+class Study(Settings):
+    title: str = ""
+    seed: int = Field(0, ge=0)
+    policies: Names = ()
+    model: str | None = None
+    bound: bool = False
+    days: Days
+    split: Split = Split()
+    city: City = City()
+    rules: Rules = Rules()
+    training: Training = Training()
+    stress: Stress = Stress()
+    sweep: Annotated[tuple[Sweep, ...], _one_or_more] = ()
+
+    @model_validator(mode="after")
+    def _known_policies(self) -> Self:
+        for policy in set(self.policies) - set(POLICIES):
+            raise ValueError(f"unknown policy {policy!r}{nearest(policy, POLICIES)}")
+        return self
+
+
+_GROUPS: dict[str, type[Settings]] = {
+    "rules": Rules,
+    "city": City,
+    "days": Days,
+    "split": Split,
+    "training": Training,
+    "stress": Stress,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One point of one sweep. Its model is trained as `trained_as` says."""
+
+    setting: str
+    value: Any
+    study: Study
+    trained_as: Study
+    retrained: bool = False
+
+
+def read_study(path: Path, seed: int | None = None) -> Study:
+    document = read_document(path, "TOML") | ({} if seed is None else {"seed": seed})
+    return Study.parse({"title": path.stem} | document, str(path))
+
+
+def cells(study: Study, source: str) -> list[Cell]:
+    """The study as it stands, then each sweep with everything else as it stands."""
+    found = [Cell("", "", study, study)]
+    for sweep in study.sweep:
+        setting = _full_name(sweep.setting, source)
+        of_training = setting.startswith(("training.", "split.train"))
+        retrain = of_training if sweep.retrain is None else sweep.retrain
+        if (of_training and not retrain) or (retrain and study.model):
+            raise InputError(
+                f"{source}: a sweep of {setting} cannot both retrain and hold the model fixed"
+            )
+        for value in sweep.values:
+            settings = table = copy.deepcopy(study.given())
+            *tables, key = setting.split(".", 2)
+            for name in tables:
+                table = table.setdefault(name, {})
+            table[key] = value
+            swept = Study.parse(settings, f"{source}, sweep of {setting}")
+            found.append(Cell(setting, value, swept, swept if retrain else study, retrain))
+    return found
+
+
+def _full_name(setting: str, source: str) -> str:
+    """`extra_vehicles` stands for `rules.extra_vehicles`."""
+    known = [f"{name}.{key}" for name, group in _GROUPS.items() for key in group.model_fields]
+    if ".".join(setting.split(".")[:2]) in known:
+        return setting
+    matches = [name for name in known if name.endswith(f".{setting}")]
+    if len(matches) != 1:
+        raise InputError(
+            f"{source}: sweep: unknown setting {setting!r}{nearest(setting, matches or known)}"
+        )
+    return matches[0]

@@ -1,0 +1,127 @@
+"""Run a study's cells. Each finished part is kept under a hash of all that went into it."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from stovsp.errors import NoSolutionError
+from stovsp.policy.model import Model
+from stovsp.policy.training import train
+from stovsp.problem.day import Day
+from stovsp.sources.documents import read_model
+from stovsp.sources.writer import write_text
+from stovsp.study.comparison import Comparison, compare
+from stovsp.study.days import content_hash, foreseen, located, study_days
+from stovsp.study.design import Cell, Study
+from stovsp.study.scoring import Trial
+from stovsp.workers.pool import Workers
+
+T = TypeVar("T")
+Progress = Callable[[str, float], None]
+
+_OF_DAYS = {"days", "split", "city", "rules", "seed"}
+
+
+@dataclass(frozen=True, eq=False)
+class CellResult:
+    """With a `fault`, no model could be made, and the comparison is empty."""
+
+    cell: Cell
+    model: Model | None
+    comparison: Comparison
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`folder` holds the study file, and `store` the finished parts."""
+
+    folder: Path
+    store: Path
+    workers: Workers
+    progress: Progress
+
+    def run(self, cell: Cell, label: str) -> CellResult:
+        try:
+            model = self._model(cell, label)
+        except NoSolutionError as error:
+            if not cell.setting:
+                raise
+            return CellResult(cell, None, Comparison([]), str(error))
+        study = cell.study
+        inputs = [
+            self._inputs(study, {*_OF_DAYS, "stress", "policies"}),
+            model and model.model_dump(mode="json"),
+            cell.retrained,
+        ]
+
+        def score() -> Comparison:
+            self.progress(f"{label}comparing", 0)
+            trial = Trial(self.test_days(cell, model), model, study.policies, study.seed)
+            return compare(
+                trial if cell.retrained else replace(trial, stress=study.stress), self.workers
+            )
+
+        return CellResult(cell, model, self._kept("scores", inputs, Comparison, score))
+
+    def test_days(self, cell: Cell, model: Model | None) -> list[Day]:
+        return self._days(cell, cell.study, True, model)
+
+    def _days(self, cell: Cell, study: Study, testing: bool, model: Model | None) -> list[Day]:
+        days = study_days(study, self.folder, testing, model)
+        return [foreseen(day, study.stress, study.seed) for day in days] if cell.retrained else days
+
+    def _model(self, cell: Cell, label: str) -> Model | None:
+        study = cell.trained_as
+        if study.model:
+            return read_model(located(self.folder, study.model))
+        if study.split.train == 0 and "learned" not in study.policies:
+            return None
+        inputs = self._inputs(study, {*_OF_DAYS, "training", *["stress"] * cell.retrained})
+        inputs["split"].pop("test")
+        inputs["days"].pop("test_tasks")
+        settings = study.training.changed({"seed": study.seed} | study.training.given())
+
+        def watch(stage: str, done: float, so_far: Model | None) -> None:
+            self.progress(label + stage, done)
+
+        return self._kept(
+            "model",
+            inputs,
+            Model,
+            lambda: train(self._days(cell, study, False, None), settings, self.workers, watch),
+        )
+
+    def _inputs(self, study: Study, keys: set[str]) -> dict[str, Any]:
+        inputs = study.model_dump(mode="json", include=keys)
+        # A rule set to its default still overrides a day's own, so only those given count.
+        return inputs | {"rules": study.rules.given(), "files": content_hash(study, self.folder)}
+
+    def _kept(self, name: str, inputs: Any, kind: type[T], make: Callable[[], T]) -> T:
+        key = hashlib.sha256(json.dumps([inputs, _code_hash()], sort_keys=True).encode())
+        path, adapter = self.store / f"{name}-{key.hexdigest()[:20]}.json", TypeAdapter(kind)
+        try:
+            return adapter.validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            text = adapter.dump_json(make())
+        write_text(path, text.decode())
+        # Read back, so that a resumed study is the same as an unbroken one to the last digit.
+        return adapter.validate_json(text)
+
+
+@cache
+def _code_hash() -> str:
+    """A result is stale once the code that computes it changes, whatever the version says."""
+    package = Path(__file__).parent.parent
+    files = sorted(
+        p
+        for p in package.glob("*/**/*.py")
+        if not {"report", "cli"} & set(p.relative_to(package).parts)
+    )
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
