@@ -33,6 +33,11 @@ def test_deterministic_is_first_in_first_out(seed):
     assert blocks_of(stovsp.schedule(day, seed=seed)) == {("B", "C"), ("A", "D")}
 
 
+def test_the_vehicle_that_has_waited_longest_goes_first():
+    day = tiny_day(task("A", 0, 20), task("B", 5, 10), task("C", 30, 90))
+    assert blocks_of(stovsp.schedule(day)) == {("B", "C"), ("A",)}
+
+
 @pytest.mark.parametrize(
     ("policy", "price"),
     [

@@ -61,3 +61,14 @@ def test_blocks_get_the_ids_of_vehicles_that_fit_them():
         vehicles=[Vehicle("free"), Vehicle("big", "long"), Vehicle("tied", "", "P")],
     )
     assert stovsp.schedule(day).schedule.blocks == {"tied": ("A",), "free": ("B",), "big": ("C",)}
+
+
+@pytest.mark.parametrize(("chained", "vehicles"), [(False, 3), (True, 2)])
+def test_one_vehicle_may_run_several_whole_blocks(chained, vehicles):
+    # Block b lies inside a gap of block a, and block c comes after both.
+    rows = [
+        row | {"current_vehicle": name} for row, name in zip(BACK_TO_BACK, "abacc", strict=True)
+    ]
+    plan = stovsp.schedule(tiny_day(*rows, chain_blocks=chained), policy="current")
+    assert plan.schedule.vehicles == vehicles
+    assert any(block[:2] == ("A", "C") for block in blocks_of(plan))
