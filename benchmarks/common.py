@@ -3,12 +3,14 @@
 import os
 import re
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
 from stovsp.learning.intervals import estimate
+from stovsp.report.page import Item, Part, render
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "benchmarks.md"
@@ -46,3 +48,15 @@ def publish(name, header, rows):
     page = PAGE.read_text(encoding="utf-8")
     page, found = re.subn(rf"<!-- {name} -->.*?<!-- end -->", lambda _: block, page, flags=re.S)
     PAGE.write_text(page if found else f"{page}\n{block}\n", encoding="utf-8")
+
+
+def save_charts(name, charts):
+    """As reports/NAME.png."""
+    from benchmarks.browser import opened
+
+    items = [Item(caption, figure, half=True) for caption, figure in charts.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "page.html")
+        path.write_text(render(name, [], [Part(name, [], items)]), encoding="utf-8")
+        with opened(path) as (page, _):
+            page.locator(".items").screenshot(path=ROOT / "reports" / f"{name}.png")

@@ -11,7 +11,8 @@ from stovsp.errors import InputError, NoSolutionError
 
 if TYPE_CHECKING:
     from stovsp.api.days import generate, import_history, read_day
-    from stovsp.api.models import compare, read_model, train
+    from stovsp.api.models import bound, compare, read_model, train
+    from stovsp.api.problems import learn
     from stovsp.api.schedules import evaluate, schedule
     from stovsp.api.studies import run_study
     from stovsp.problem.day import Day
@@ -20,17 +21,19 @@ __all__ = [
     "Day",
     "InputError",
     "NoSolutionError",
+    "bound",
     "compare",
     "evaluate",
     "generate",
     "import_history",
+    "learn",
     "read_day",
     "read_model",
     "run_study",
     "schedule",
     "train",
 ]
-_HOMES = ("problem.day", "api.days", "api.schedules", "api.models", "api.studies")
+_HOMES = ("problem.day", "api.days", "api.schedules", "api.models", "api.studies", "api.problems")
 
 
 def __getattr__(name: str) -> Any:

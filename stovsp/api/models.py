@@ -4,8 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model, at_least
+from stovsp.api.schedules import ScheduleLike, as_schedule
+from stovsp.errors import InputError
+from stovsp.learning.trust import Trust
 from stovsp.policy import training
+from stovsp.policy.assessment import Assessment, assess_model
 from stovsp.policy.model import Model, Training
+from stovsp.problem.schedule import successors
 from stovsp.sources import documents
 from stovsp.sources.writer import check_writable
 from stovsp.study import comparison
@@ -30,6 +35,10 @@ def train(
     budget: int | None = None,
     score: str | None = None,
     context: Sequence[str] = (),
+    imitate: str | Sequence[ScheduleLike] | None = None,
+    require: str | Sequence[str] = (),
+    confidence: float = 0.95,
+    certificate: str = "betting",
     seed: int = 0,
     workers: int = 1,
     progress: Progress | None = None,
@@ -37,10 +46,20 @@ def train(
     """Learn arc weights, tune the baselines and, from history, fit the delay model.
 
     `lam` is the noise λ, chosen on validation days if not given. `budget` counts oracle calls.
+    `imitate` is a policy's name, or a schedule for each day. If a requirement fails its safety
+    test, NoSolutionError is raised and nothing is written.
     On KeyboardInterrupt the best model so far goes to `out` before the interrupt goes on.
     """
     given = {"method": method, "lam": lam, "budget": budget, "score": score, "context": context}
-    settings = Training.parse(given | {"seed": seed}, "train")
+    given |= {"confidence": confidence, "certificate": certificate, "seed": seed}
+    given["require"] = [require] if isinstance(require, str) else require
+    given["imitate"] = imitate if isinstance(imitate, str) else None
+    settings, read, targets = Training.parse(given, "train"), as_days(days, None, rules), []
+    if imitate is not None and not isinstance(imitate, str):
+        if len(imitate) != len(read):
+            raise InputError(f"there are {len(imitate)} schedules to imitate for {len(read)} days")
+        pairs = zip(read, imitate, strict=True)
+        targets = [successors(day.tasks, as_schedule(each, day)) for day, each in pairs]
     if out is not None:
         check_writable(Path(out))
     best: Model | None = None
@@ -52,7 +71,7 @@ def train(
             progress(stage, done)
 
     try:
-        model = training.train(as_days(days, None, rules), settings, Workers(workers), watch)
+        model = training.train(read, settings, Workers(workers), watch, targets)
     except KeyboardInterrupt:
         if out is None or best is None:
             raise
@@ -77,3 +96,29 @@ def compare(
     trained = as_model(model)
     trial = Trial(as_days(days, trained, rules), trained, policies, seed)
     return comparison.compare(trial, Workers(workers))
+
+
+def bound(
+    model: ModelLike,
+    train: DaysLike,
+    test: DaysLike,
+    *,
+    rules: RulesLike = None,
+    baseline: str | None = None,
+    certificate: str = "betting",
+    confidence: float = 0.95,
+    epsilon: float = 0.0,
+    budget: int | None = None,
+    seed: int = 0,
+    workers: int = 1,
+) -> Trust:
+    """Split the gap from the model's cost on `test` to a proven lower bound into four terms.
+
+    `train` are the days that it was trained on, and `budget` the oracle calls of a new search.
+    """
+    at_least(0, seed=seed)
+    given = {"baseline": baseline, "certificate": certificate, "confidence": confidence}
+    settings = Assessment.parse(given | {"epsilon": epsilon, "budget": budget}, "bound")
+    trained = model if isinstance(model, Model) else read_model(model)
+    known, fresh = (as_days(days, trained, rules) for days in (train, test))
+    return assess_model(trained, known, fresh, settings, seed, Workers(workers))

@@ -61,6 +61,9 @@ class Plan:
             write_tables(Path(path), {"schedule": self.to_frame()})
 
 
+ScheduleLike = Plan | Schedule | pd.DataFrame | PathLike
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """`figures` are means over the scenarios named in `scored_on`; `intervals` are 95% ones."""
@@ -108,7 +111,7 @@ def schedule(
 
 def evaluate(
     day: DayLike,
-    schedule: Plan | Schedule | pd.DataFrame | PathLike,
+    schedule: ScheduleLike,
     model: ModelLike | None = None,
     *,
     rules: RulesLike = None,
@@ -127,7 +130,7 @@ def evaluate(
     trained = as_model(model)
     given = inherit(as_day(day, trained, rules), trained)
     scenarios = scoring_scenarios(given, trained, seed) or no_delays(len(given.tasks))
-    blocks = _as_schedule(schedule, given)
+    blocks = as_schedule(schedule, given)
     following = successors(given.tasks, blocks)
     event_log: list[Any] | None = [] if events else None
     performance = perform(given.layout, following, scenarios, engine, event_log)
@@ -152,7 +155,7 @@ def evaluate(
     )
 
 
-def _as_schedule(schedule: Plan | Schedule | pd.DataFrame | PathLike, day: Day) -> Schedule:
+def as_schedule(schedule: ScheduleLike, day: Day) -> Schedule:
     if isinstance(schedule, Plan | Schedule):
         return schedule.schedule if isinstance(schedule, Plan) else schedule
     source = schedule if isinstance(schedule, pd.DataFrame) else Path(schedule)

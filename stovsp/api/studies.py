@@ -18,7 +18,7 @@ from stovsp.report.study_page import study_page
 from stovsp.sources.documents import FORMAT, write_model
 from stovsp.sources.writer import check_writable, write_tables, write_text
 from stovsp.study.design import Study, cells, read_study
-from stovsp.study.findings import finding, results_table, value_label
+from stovsp.study.findings import finding, generalisation_rate, results_table, value_label
 from stovsp.study.frontier import frontier
 from stovsp.study.running import CellResult, Runner
 from stovsp.workers.pool import Workers
@@ -82,7 +82,7 @@ def run_study(
 
 
 def _summary(study: Study, results: list[CellResult]) -> dict[str, Any]:
-    fleet = frontier(results)
+    fleet, rate = frontier(results), generalisation_rate(results)
     summary = {
         "format": FORMAT,
         "title": study.title,
@@ -91,9 +91,11 @@ def _summary(study: Study, results: list[CellResult]) -> dict[str, Any]:
         "settings": study.given(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "frontier": fleet and asdict(fleet),
+        "generalisation_rate": rate and asdict(rate),
         "cells": [
             {"setting": r.cell.setting, "value": r.cell.value, "retrained": r.cell.retrained}
             | ({"fault": r.fault} if r.fault else r.comparison.to_dict())
+            | ({"bound": [trust.to_dict() for trust in r.trust]} if r.trust else {})
             for r in results
         ],
     }

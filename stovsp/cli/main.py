@@ -27,6 +27,7 @@ for command in (
     schedules.schedule,
     schedules.evaluate,
     models.compare,
+    models.bound,
 ):
     app.command()(command)
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,11 +18,22 @@ from stovsp.cli.options import (
     with_rules,
 )
 from stovsp.cli.output import print_json, print_table, progress_bar
-from stovsp.report.words import differences_table, means_table, terms_table
+from stovsp.report.trust_words import (
+    certificate_in_words,
+    gap_in_words,
+    guarantee_in_words,
+    terms_table,
+    theory_table,
+)
+from stovsp.report.words import differences_table, means_table
 
 if TYPE_CHECKING:
     from stovsp.policy.model import Model
     from stovsp.problem.day import Day
+
+
+Confidence = Annotated[float, typer.Option(help="The level at which each claim must hold.")]
+CertificateName = Annotated[str, typer.Option(help="betting, bernstein, or student (approximate).")]
 
 
 def read_days(paths: list[Path], model: "Model | None", given: Given) -> "list[Day]":
@@ -37,7 +48,7 @@ def train(
     given: Given,
     days: DayPaths,
     out: Annotated[Path, typer.Option(help="The model to write, as JSON.")],
-    method: Annotated[str, typer.Option(help="cma.")] = "cma",
+    method: Annotated[str, typer.Option(help="cma, gradient, ksos or imitation.")] = "cma",
     lam: Annotated[
         float | None,
         typer.Option("--lambda", help="The noise λ. Default: chosen on validation days."),
@@ -46,6 +57,18 @@ def train(
         int | None, typer.Option(help="Oracle calls. Default: about two minutes on two cores.")
     ] = None,
     score: Annotated[str | None, typer.Option(help="Train on outcomes, or on draws.")] = None,
+    use_context: Annotated[
+        list[str] | None, typer.Option(help="A task column or [context] entry to learn from.")
+    ] = None,
+    imitate: Annotated[
+        str | None,
+        typer.Option(help="A policy, a schedule, or a folder with DAY.csv for each day."),
+    ] = None,
+    require: Annotated[
+        list[str] | None, typer.Option(help="Such as 'on_time_share >= 0.9'. Repeat for several.")
+    ] = None,
+    confidence: Confidence = 0.95,
+    certificate: CertificateName = "betting",
     seed: Seed = 0,
     workers: WorkerCount = CORES,
     as_json: Json = False,
@@ -56,6 +79,8 @@ def train(
         with progress_bar() as progress:
             model = stovsp.train(
                 read, out=out, method=method, lam=lam, budget=budget, score=score,
+                context=use_context or (), imitate=imitate and _teacher(imitate, read, given),
+                require=require or (), confidence=confidence, certificate=certificate,
                 seed=seed, workers=workers, progress=progress,
             )  # fmt: skip
     except KeyboardInterrupt as stop:
@@ -67,6 +92,22 @@ def train(
         )
     _print_training(model)
     return print(f"Wrote {out}")
+
+
+def _teacher(name: str, days: "list[Day]", given: Given) -> Any:
+    from stovsp.policy.plan import POLICIES
+    from stovsp.sources.schedule_files import read_schedule
+    from stovsp.sources.table import Reading
+
+    path = Path(name)
+    if name in POLICIES or not (path.exists() or path.suffix):
+        return name
+    schedules = []
+    for day in days:
+        file = path / f"{day.name}.xlsx" if path.is_dir() else path
+        file = file.with_suffix(".csv") if path.is_dir() and not file.exists() else file
+        schedules.append(read_schedule(file, Reading(**given.reading), day))
+    return schedules
 
 
 def _print_training(model: "Model") -> None:
@@ -83,6 +124,8 @@ def _print_training(model: "Model") -> None:
         f"decay {tuned.decay_cost:.4g}·exp(−idle/{tuned.decay_minutes:.3g}), "
         f"percentile {tuned.percentile:g}."
     )
+    for guarantee in record.guarantees:
+        print(guarantee_in_words(guarantee))
     if record.error_terms:
         print("\nError terms on the validation split (optimistic: those days also chose λ):")
         print_table(*terms_table(record.error_terms))
@@ -122,3 +165,39 @@ def compare(
             print_table(*differences_table(section, figure))
         print()
     return print("\n".join(result.notes))
+
+
+@with_rules
+def bound(
+    given: Given,
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from `train`.")],
+    train: Annotated[list[Path], typer.Option(help="The days that it was trained on.")],
+    test: Annotated[list[Path], typer.Option(help="Days that it has never seen.")],
+    baseline: Annotated[
+        str | None, typer.Option(help="Certify the saving over this. Default: the strongest.")
+    ] = None,
+    certificate: CertificateName = "betting",
+    confidence: Confidence = 0.95,
+    epsilon: Annotated[float, typer.Option(help="Noise ε₀ with which it is deployed.")] = 0.0,
+    budget: Annotated[int | None, typer.Option(help="Oracle calls for the new search.")] = None,
+    seed: Seed = 0,
+    workers: WorkerCount = CORES,
+    as_json: Json = False,
+) -> None:
+    """Say how far a model is from the best possible on fresh days, and what would help most."""
+    trained = stovsp.read_model(model)
+    trust = stovsp.bound(
+        trained, read_days(train, trained, given), read_days(test, trained, given),
+        baseline=baseline, certificate=certificate, confidence=confidence, epsilon=epsilon,
+        budget=budget, seed=seed, workers=workers,
+    )  # fmt: skip
+    if as_json:
+        return print_json(trust.to_dict())
+    print(gap_in_words(trust))
+    print_table(*terms_table(trust.measured))
+    print()
+    for each in trust.certificates:
+        print(certificate_in_words(each))
+    print("\nWorst-case theory, for reference:")
+    print_table(*theory_table(trust))
+    return print(f"\n{trust.measured.advice}")

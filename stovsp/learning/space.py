@@ -16,12 +16,13 @@ class Space:
     """The point z stands for the weights `centre + axes @ z`, kept inside [−box, box].
 
     Where no price is known beforehand, larger weights would only escape the noise, so their
-    length is held at `norm`.
+    length is held at `norm`. `step` is the size of noise on one arc that a unit step is like.
     """
 
     centre: np.ndarray
     axes: np.ndarray
     box: float
+    step: float
     norm: float | None = None
 
     @property
@@ -56,7 +57,7 @@ def make_space(risk: Risk, centre: np.ndarray, box: float, step: float, seed: in
     axes = step / np.sqrt(count) * (vectors / np.sqrt(values)) @ vectors.T
     # Up to the hair's breadth that breaks ties.
     unpriced = all(np.abs(risk.instances[day].base).max() < 1e-3 * step for day in risk.days)
-    return Space(centre, axes, box, float(np.linalg.norm(centre)) if unpriced else None)
+    return Space(centre, axes, box, step, float(np.linalg.norm(centre)) if unpriced else None)
 
 
 def _differences(

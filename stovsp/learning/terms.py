@@ -33,8 +33,12 @@ class ErrorTerms:
     @property
     def advice(self) -> str:
         # Noise that matters shows as a smoothing term far from 0, usually below it.
-        size = {name: term.mean for name, term in self.net.items()}
-        size["smoothing"] = abs(size["smoothing"])
+        # A term whose interval is clear of 0 goes before any that could be chance.
+        size = {
+            name: (term.sign == sign, sign * term.mean)
+            for name, term in self.net.items()
+            for sign in [-1 if name == "smoothing" and term.mean < 0 else 1]
+        }
         return _ADVICE[max(size, key=lambda name: size[name])]
 
 

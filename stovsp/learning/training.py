@@ -6,13 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stovsp.learning.evolution import cma_search
+from stovsp.learning.gradient import gradient_search, imitation_search
+from stovsp.learning.ksos import ksos_search
 from stovsp.learning.risk import Risk, new_seed
 from stovsp.learning.space import Space
 from stovsp.learning.terms import ErrorTerms, error_terms
 
 # Called as search(risk, space, λ, budget, rng). Yields its favourite weights after each step.
 Search = Callable[[Risk, Space, float, int, np.random.Generator], Iterator[np.ndarray]]
-METHODS: dict[str, Search] = {"cma": cma_search}
+METHODS: dict[str, Search] = {
+    "cma": cma_search,
+    "gradient": gradient_search,
+    "ksos": ksos_search,
+    "imitation": imitation_search,
+}
 
 _SELECTION_SHARE = 0.4  # of the budget, spent on choosing λ
 _CHECKS = 40  # most times that a search's favourite is scored
@@ -59,7 +66,8 @@ def minimise(
         spent = risk.calls - began
         if spent >= min(best.calls + budget / _CHECKS, budget):
             step = scored(weights)
-            kept = step if step.risk <= best.risk else best
+            # Imitation answers to its targets, so a cheaper start must not hold it back.
+            kept = step if step.risk <= best.risk or method == "imitation" else best
             best = Step(step.calls, kept.risk, kept.weights, lam)
             yield best
         if spent >= budget:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stovsp.learning.radius import MOST_WORK, cone_radius
 from stovsp.policy.features import feature_matrix
 from stovsp.policy.signals import make_signals, reference_prices
 from stovsp.problem.connections import Links, joined, link_blocks
@@ -14,6 +15,7 @@ from stovsp.simulation.kernel import mean_lateness
 from stovsp.solvers.baselines import known_plus
 from stovsp.solvers.fleet import Fleet, make_fleet
 from stovsp.solvers.lower_bound import one_call_bound
+from stovsp.solvers.network import integer_scale, min_cost_flow
 from stovsp.solvers.oracle import Oracle, following_from
 from stovsp.solvers.search import Solution, link_keys, promising_links, spread_of_links
 
@@ -33,6 +35,7 @@ class DayInstance:
     known: np.ndarray
     base: np.ndarray
     features: np.ndarray
+    target: np.ndarray | None = None
 
     def oracle(self) -> Oracle:
         links, potential = self.links, self.reference.potential
@@ -48,6 +51,32 @@ class DayInstance:
     def lower_bound(self) -> float:
         return one_call_bound(self.fleet, self.scoring, self.reference) / len(self.day.tasks)
 
+    def radius(self, prices: np.ndarray) -> float | None:
+        """At the prices without their tie-breaker, which would hide ties. None on a large day."""
+        network = self.fleet.network
+        edges = network.edges(self.links.tail, self.links.head)
+        if network.nodes**2 * len(prices) > MOST_WORK:
+            return None
+        cost = np.append(prices - self.base + self.known, np.zeros(len(network.limits)))
+        scale = integer_scale(network, np.abs(cost).max())
+        flow = min_cost_flow(network, edges, np.rint(cost * scale).astype(np.int64))
+        assert flow is not None
+        arc = np.arange(len(cost)) < len(prices)
+        more, less = flow < np.where(arc, edges.capacity > 0, edges.capacity), flow > 0
+        return cone_radius(
+            np.concatenate([edges.source[more], edges.target[less]]),
+            np.concatenate([edges.target[more], edges.source[less]]),
+            np.concatenate([cost[more], -cost[less]]),
+            np.concatenate([arc[more], arc[less]]),
+        )
+
+    def imitating(self, following: np.ndarray) -> "DayInstance":
+        """A connection that the rules forbid is read as the end of one block and start of another."""
+        used = following[self.links.tail] == self.links.head
+        first, last = np.ones((2, len(following)), dtype=bool)
+        first[self.links.head[used]] = last[self.links.tail[used]] = False
+        return replace(self, target=np.concatenate([first, last, used]))
+
     def scored_on(self, scoring: Scenarios) -> "DayInstance":
         return replace(self, scoring=scoring)
 
@@ -62,7 +91,9 @@ class DayInstance:
         np.multiply(self.features, self.day.rules.delay_cost / scales, out=self.features)
 
 
-def make_instance(day: Day, scoring: Scenarios, unit: float) -> DayInstance:
+def make_instance(
+    day: Day, scoring: Scenarios, unit: float, target: np.ndarray | None = None
+) -> DayInstance:
     """An instance with no features yet, which is enough to tune the baselines."""
     day = without_outcomes(day)
     layout, fleet = day.layout, make_fleet(day)
@@ -75,11 +106,15 @@ def make_instance(day: Day, scoring: Scenarios, unit: float) -> DayInstance:
             assert reference.potential is not None
             # Links of every length stay in sight, so that weights cannot misprice them unpunished.
             keys = [link_keys(reference.following), spread_of_links(layout)]
+            if target is not None:
+                keys += [
+                    (b.tail * n + b.head)[target[b.tail] == b.head] for b in link_blocks(layout)
+                ]
             keys.append(promising_links(layout, prices, reference.potential, 60)[0])
             blocks = [layout.links(*np.divmod(np.unique(np.concatenate(keys)), n))]
             break
     links = joined(blocks)
-    return DayInstance(
+    instance = DayInstance(
         day=day,
         scoring=scoring,
         fleet=fleet,
@@ -90,3 +125,4 @@ def make_instance(day: Day, scoring: Scenarios, unit: float) -> DayInstance:
         base=known_plus(layout, lambda some: np.zeros(len(some))).vector(links),
         features=np.zeros((2 * n + len(links), 0), np.float32),
     )
+    return instance if target is None else instance.imitating(target)

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from stovsp.delays.fitted import DelayModel
+from stovsp.learning.certificates import Test
+from stovsp.learning.safety import Guarantee
 from stovsp.learning.terms import ErrorTerms
 from stovsp.policy.features import parse_feature
 from stovsp.problem.day import Day
@@ -19,11 +21,15 @@ from stovsp.solvers.baselines import Tuning
 class Training(Settings):
     """How to train. `budget` counts oracle calls; by default it falls as the days grow."""
 
-    method: Literal["cma"] = "cma"
+    method: Literal["cma", "gradient", "ksos", "imitation"] = "cma"
     lam: float | None = Field(None, ge=0, le=1e12)
     budget: int | None = Field(None, ge=1)
     score: Literal["outcomes", "draws"] | None = None
     context: tuple[str, ...] = ()
+    imitate: str | None = None
+    require: tuple[str, ...] = ()
+    confidence: float = Field(0.95, ge=0.5, lt=1)
+    certificate: Test = "betting"
     seed: int = Field(0, ge=0)
 
 
@@ -47,11 +53,13 @@ class Record(Settings):
     settings: Training
     lam: float = Field(ge=0)
     days: dict[str, str]  # fingerprint: name
+    safety_days: dict[str, str] = Field({})
     scored_on: str
     last_date: datetime.date | None = None
     curve: tuple[tuple[int, float], ...] = ()
     validation: tuple[tuple[float, float], ...] = ()  # λ, held-out cost per task
     error_terms: ErrorTerms | None = None
+    guarantees: tuple[Guarantee, ...] = ()
     interrupted: bool = False
 
 
@@ -87,6 +95,16 @@ class Model(Settings):
     def scales(self) -> np.ndarray:
         return np.array([feature.scale for feature in self.features])
 
+    @property
+    def rate(self) -> float:
+        """The cost of a minute's delay in training, or 1 if it was free."""
+        return Rules.parse(self.rules, "rules").delay_cost or 1.0
+
+    @property
+    def step(self) -> float:
+        """The change in an arc's price with which a search begins."""
+        return 0.1 * self.unit * self.rate
+
     def with_weights(self, weights: np.ndarray, **record: Any) -> "Model":
         features = tuple(
             Feature(name=feature.name, weight=weight, scale=feature.scale)
@@ -96,7 +114,7 @@ class Model(Settings):
         return self.model_copy(update={"features": features, "training": training})
 
     def has_seen(self, day: Day) -> bool:
-        return fingerprint(day) in self.training.days
+        return fingerprint(day) in self.training.days | self.training.safety_days
 
 
 def fingerprint(day: Day) -> str:

@@ -13,7 +13,8 @@ from stovsp.solvers.baselines import PRICED, Tuning, deterministic
 from stovsp.solvers.fleet import Fleet, current_following, make_fleet
 from stovsp.solvers.search import Solution
 
-POLICIES = ("learned", "deterministic", *PRICED, "current")
+BASELINES = ("deterministic", *PRICED, "current")
+POLICIES = ("learned", *BASELINES)
 
 
 def check_policy(policy: str, model: Model | None) -> None:

@@ -1,61 +1,101 @@
 """Train a model on days."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from stovsp.errors import InputError
 from stovsp.learning.risk import Risk, new_seed
+from stovsp.learning.safety import split_days
 from stovsp.learning.space import make_space
 from stovsp.learning.training import Step, fit, hold_out
-from stovsp.policy.features import FEATURES, context_features
-from stovsp.policy.instance import DayInstance, make_instance
-from stovsp.policy.model import Feature, Model, Record, Training, fingerprint
-from stovsp.policy.signals import delay_unit
-from stovsp.policy.training_days import TrainingDays, training_days
-from stovsp.policy.tuning import tune_baselines
-from stovsp.problem.day import Day, planning_scenarios
-from stovsp.problem.rules import Rules
+from stovsp.policy.instance import DayInstance
+from stovsp.policy.model import Model, Training
+from stovsp.policy.plan import plan
+from stovsp.policy.requirements import check_requirements, make_safe
+from stovsp.policy.training_days import training_days
+from stovsp.policy.untrained import Watch, untrained
+from stovsp.problem.day import Day
+from stovsp.problem.scenarios import Scenarios
 from stovsp.workers.pool import Workers
 
-log = logging.getLogger(__name__)
-
-# Called as watch(stage, share done, best model so far).
-Watch = Callable[[str, float, Model | None], None]
-
-_NOISE_LEVELS = (0.002, 0.01, 0.05)  # noise on an arc that λ is chosen among, in units of delay
-_STEP = 0.1  # the first steps of a search, likewise
-_BOX = 20  # units of delay
+_NOISE_LEVELS = (0.02, 0.1, 0.5)  # noise on an arc that λ is chosen among, in first steps
 _WORK = 200  # seconds of one core that the default budget aims at
+_TEACHER = "decay"
 
 
-def train(days: Sequence[Day], settings: Training, workers: Workers, watch: Watch) -> Model:
+def train(
+    days: Sequence[Day],
+    settings: Training,
+    workers: Workers,
+    watch: Watch,
+    targets: Sequence[np.ndarray] = (),
+) -> Model:
+    """`targets` has a schedule to imitate for each day, if the user gave them."""
     if not days:
         raise InputError("training needs at least one day")
-    rng = np.random.default_rng(settings.seed)
+    if (targets or settings.imitate) and settings.method != "imitation":
+        raise InputError("schedules to imitate need --method imitation")
+    rng, safety_days = np.random.default_rng(settings.seed), []
+    if settings.require:
+        candidate, safety = split_days(len(days), rng)
+        check_requirements(days, len(safety), settings)
+        safety_days = [days[i] for i in safety]
+        days, targets = [days[i] for i in candidate], targets and [targets[i] for i in candidate]
     data = training_days(days, settings)
-    model, instances = _untrained(days, data, settings, workers, watch)
-    count = len(instances)
+    model, instances = untrained(days, data, settings, targets, workers, watch)
+    if settings.method == "imitation" and not targets:
+        teacher = settings.imitate or _TEACHER
+        watch(f"planning with {teacher}", 0, None)
+        with workers.sharing((instances, teacher, model)) as run:
+            taught = run(_teach, range(len(instances)))
+        instances = [one.imitating(each) for one, each in zip(instances, taught, strict=True)]
     budget = settings.budget or default_budget(instances)
-    held_out = hold_out([len(day.tasks) for day in days]) if not data.fresh else []
-    instances += [one.scored_on(fresh) for one, fresh in zip(instances, data.fresh, strict=False)]
+    if not safety_days:
+        return _search(model, instances, data.fresh, budget, workers, watch, rng)
+
+    def search(calls: int) -> Model:
+        # Weights that have not passed the test must not be kept by an interrupt.
+        def quiet(stage: str, done: float, so_far: Model | None) -> None:
+            watch(stage, done, None)
+
+        return _search(model, instances, data.fresh, calls, workers, quiet, rng)
+
+    return make_safe(search, model, instances, days, safety_days, budget, workers, watch, rng)
+
+
+def _teach(shared: tuple[list[DayInstance], str, Model], day: int) -> np.ndarray:
+    instances, teacher, model = shared
+    return plan(instances[day].day, teacher, model.with_weights(starting_weights(model)[-2]))[0]
+
+
+def _search(
+    model: Model,
+    instances: list[DayInstance],
+    fresh: Sequence[Scenarios],
+    budget: int,
+    workers: Workers,
+    watch: Watch,
+    rng: np.random.Generator,
+) -> Model:
+    settings, count = model.training.settings, len(instances)
+    held_out = [] if fresh else hold_out([len(one.day.tasks) for one in instances])
+    instances = instances + [one.scored_on(f) for one, f in zip(instances, fresh, strict=False)]
     with workers.sharing(instances) as run:
         whole = Risk(run, instances, range(count))
         part = whole.on([day for day in whole.days if day not in held_out])
         validation = whole.on(held_out or range(count, 2 * count))
-        starts = starting_weights(model, days[0].rules.delay_cost)
+        starts = starting_weights(model)
         start = starts[part(starts, 0.0, 0).mean(axis=1).argmin()]
-        minute = model.unit * (days[0].rules.delay_cost or 1)
-        space = make_space(part, start, model.box, _STEP * minute, new_seed(rng))
+        space = make_space(part, start, model.box, model.step, new_seed(rng))
         root = float(np.sqrt(np.median(whole.arcs)))
-        lams = [float(f"{level * minute * root:.2g}") for level in _NOISE_LEVELS]
+        lams = [float(f"{level * model.step * root:.2g}") for level in _NOISE_LEVELS]
         best: Step | None = None
 
         def note(stage: str, step: Step) -> None:
             nonlocal best
-            # Risks compare only within one search, so an unfinished one must first prove itself.
-            if best is None or stage == "fitting" or step.risk <= best.risk or step.lam == best.lam:
+            # A search that has only begun must not displace the end of the one before.
+            if best is None or stage == "fitting" or step.risk <= best.risk:
                 best = step
             so_far = model.with_weights(best.weights, lam=best.lam, interrupted=True)
             watch(stage, min(step.calls / budget, 1), so_far)
@@ -64,7 +104,6 @@ def train(days: Sequence[Day], settings: Training, workers: Workers, watch: Watc
         found = fit(whole, part, validation, space, lams, settings.method, budget, rng, note)
     return model.with_weights(
         found.weights,
-        settings=settings.changed({"budget": budget}),
         lam=found.lam,
         curve=tuple((step.calls, step.risk) for step in found.curve),
         validation=tuple(found.validation.items()),
@@ -84,10 +123,10 @@ def default_budget(instances: Sequence[DayInstance]) -> int:
     return int(round(generations * 14 * len(instances), -2))
 
 
-def starting_weights(model: Model, delay_cost: float) -> np.ndarray:
+def starting_weights(model: Model) -> np.ndarray:
     """The two strongest baselines as weights, and blends that lie between them."""
     tuning = model.baselines
-    decay = tuning.decay_cost / tuning.decay_minutes / (delay_cost or 1)
+    decay = tuning.decay_cost / tuning.decay_minutes / model.rate
     blends = [
         {"short_idle": decay},
         {"passed_on": 1.0},
@@ -100,74 +139,3 @@ def starting_weights(model: Model, delay_cost: float) -> np.ndarray:
     ]
     rows = np.array([[blend.get(name, 0.0) for name in model.names] for blend in blends])
     return np.clip(rows * model.scales, -model.box, model.box)
-
-
-def _untrained(
-    given: Sequence[Day], data: TrainingDays, settings: Training, workers: Workers, watch: Watch
-) -> tuple[Model, list[DayInstance]]:
-    """A model with its baselines tuned, its features scaled and its weights 0."""
-    days, rules = data.days, _common_rules(given)
-    unit = delay_unit(
-        [planning_scenarios(day, "training").own_end_delay(day.tasks.length) for day in days]
-    )
-    instances = []
-    for day, scoring in zip(days, data.scoring, strict=True):
-        watch("preparing days", len(instances) / len(days), None)
-        instances.append(make_instance(day, scoring, unit))
-    with workers.sharing(instances) as run:
-        tuning = tune_baselines(
-            run,
-            len(days),
-            unit,
-            rules.delay_cost,
-            lambda done: watch("tuning baselines", done, None),
-        )
-    names = [*FEATURES, *context_features(days, settings.context)]
-    instances = [one.with_features(names, unit, tuning.decay_minutes) for one in instances]
-    scales = _scales(instances)
-    for instance in instances:
-        instance.scale_features(scales)
-    model = Model(
-        features=tuple(
-            Feature(name=name, weight=0, scale=scale)
-            for name, scale in zip(names, scales.tolist(), strict=True)
-        ),
-        box=_BOX * unit,
-        unit=unit,
-        rules=rules.inheritable(),
-        baselines=tuning,
-        delay_model=data.delay_model,
-        training=Record(
-            settings=settings,
-            lam=0,
-            days={fingerprint(day): day.name for day in given},
-            scored_on=" and ".join(sorted({scoring.source for scoring in data.scoring})),
-            last_date=max((day.rules.date for day in days if day.rules.date), default=None),
-        ),
-    )
-    return model, instances
-
-
-def _scales(instances: Sequence[DayInstance]) -> np.ndarray:
-    """Each feature's typical size on the arcs that a schedule might really use."""
-    rows = []
-    for one in instances:
-        ends = 2 * len(one.day.tasks)
-        rows += [one.features[:ends], one.features[ends + one.feasible]]
-    values = np.concatenate(rows).astype(float)
-    size = np.sqrt((values**2).sum(axis=0) / np.maximum(np.count_nonzero(values, axis=0), 1))
-    return np.where(size > 1e-3, size, 1.0)
-
-
-def _common_rules(days: Sequence[Day]) -> Rules:
-    """The model keeps one set of rules: the last day's."""
-    rules = days[-1].rules
-    for day in days:
-        keys = {*day.rules.inheritable(), *rules.inheritable()}
-        if differ := sorted(key for key in keys if getattr(day.rules, key) != getattr(rules, key)):
-            log.warning(
-                "%s and %s differ in %s; the model keeps the rules of %s",
-                day.name, days[-1].name, ", ".join(differ), days[-1].name,
-            )  # fmt: skip
-            break
-    return rules

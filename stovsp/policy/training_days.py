@@ -27,9 +27,15 @@ class TrainingDays:
     delay_model: DelayModel | None
 
 
-def training_days(days: Sequence[Day], settings: Training) -> TrainingDays:
+def training_days(
+    days: Sequence[Day],
+    settings: Training,
+    delay_model: DelayModel | None = None,
+    validating: bool = True,
+) -> TrainingDays:
+    """`delay_model` serves bare timetables where there is no history among the days."""
     history = [d for d in days if d.scenarios is None and d.outcomes and not d.rules.assume]
-    delay_model = fit_delay_model(history, settings.context) if history else None
+    delay_model = fit_delay_model(history, settings.context) if history else delay_model
     if len(history) == 1:
         log.warning("with one day of history, the delay model has seen the day that it plans")
     # A day must not be planned on a fit that has seen its own delays.
@@ -49,7 +55,7 @@ def training_days(days: Sequence[Day], settings: Training) -> TrainingDays:
             raise InputError(f"{day.name}: --score outcomes, but the day has no outcomes.csv")
         if drawn or settings.score == "draws":
             pair = [draw(day, delay_model, settings.seed, use) for use in (TRAINING, VALIDATION)]
-        elif len(days) < 3 and len(own) > 1:
+        elif validating and len(days) < 3 and len(own) > 1:
             pair = [own.some(slice(0, None, 2)), own.some(slice(1, None, 2))]
         else:
             pair = [own, own]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stovsp.learning.terms import ErrorTerms
     from stovsp.study.comparison import Section
 
 Table = tuple[list[str], list[list[str]]]
@@ -62,13 +61,3 @@ def differences_table(section: "Section", figure: str) -> Table:
         for d in section.differences
         if d.figure == figure
     ]
-
-
-def terms_table(terms: "ErrorTerms") -> Table:
-    rows = [
-        [name, f"{term.mean:+.3f}", term.interval("+.3f"), f"{net.mean:+.3f}", net.interval("+.3f")]
-        for (name, term), net in zip(terms.terms.items(), terms.net.values(), strict=True)
-    ]
-    total = [f"{terms.total.mean:+.3f}", terms.total.interval("+.3f")]
-    header = ["term", "cost per task", "95% interval", "net of each day's bound", "95% interval"]
-    return header, [*rows, ["gap to the lower bound", *total, *total]]

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, nearest
+from stovsp.policy.assessment import Assessment
 from stovsp.policy.model import Training
 from stovsp.policy.plan import POLICIES
 from stovsp.problem.rules import Rules
@@ -74,12 +75,18 @@ class Sweep(Settings):
     retrain: bool | None = None
 
 
+class Bound(Assessment):
+    """Asks for error terms at each cell. `repeats` trains on that many sets of generated days."""
+
+    repeats: int = Field(1, ge=1, le=100)
+
+
 class Study(Settings):
     title: str = ""
     seed: int = Field(0, ge=0)
     policies: Names = ()
     model: str | None = None
-    bound: bool = False
+    bound: Bound | None = None
     days: Days
     split: Split = Split()
     city: City = City()
@@ -92,6 +99,8 @@ class Study(Settings):
     def _known_policies(self) -> Self:
         for policy in set(self.policies) - set(POLICIES):
             raise ValueError(f"unknown policy {policy!r}{nearest(policy, POLICIES)}")
+        if self.bound and self.bound.repeats > 1 and (self.model or not self.days.tasks):
+            raise ValueError("bound.repeats needs generated days, and a model trained in the study")
         return self
 
 

@@ -3,8 +3,12 @@
 import json
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
+from scipy.stats import linregress
 
+from stovsp.learning.intervals import Estimate
 from stovsp.study.comparison import Section
 from stovsp.study.frontier import Frontier, frontier, main_section
 from stovsp.study.running import CellResult
@@ -23,6 +27,18 @@ def results_table(results: Sequence[CellResult]) -> pd.DataFrame:
         frame.insert(1, "value", value_label(result.cell.value))
         frames.append(frame)
     return pd.concat(frames, ignore_index=True).round(6)
+
+
+def generalisation_rate(results: Sequence[CellResult]) -> Estimate | None:
+    """The power of the number of training days by which the term's size falls. Theory says −1/2."""
+    runs = [trust for r in results if r.cell.setting == "split.train" for trust in r.trust]
+    sizes = [(t.train_days, abs(t.measured.terms["generalisation"].mean)) for t in runs]
+    days, size = np.log(np.array([pair for pair in sizes if pair[1]]).reshape(-1, 2)).T
+    if len(set(days)) < 3:
+        return None
+    line = linregress(days, size)
+    half = float(stdtrit(len(days) - 2, 0.975) * line.stderr)
+    return Estimate(float(line.slope), float(line.slope - half), float(line.slope + half))
 
 
 def finding(results: Sequence[CellResult]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from stovsp.errors import NoSolutionError
+from stovsp.learning.trust import Trust
+from stovsp.policy.assessment import assess_model
 from stovsp.policy.model import Model
 from stovsp.policy.training import train
 from stovsp.problem.day import Day
@@ -36,6 +38,7 @@ class CellResult:
     model: Model | None
     comparison: Comparison
     fault: str = ""
+    trust: Sequence[Trust] = ()  # one for each repeat
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,32 @@ class Runner:
                 trial if cell.retrained else replace(trial, stress=study.stress), self.workers
             )
 
-        return CellResult(cell, model, self._kept("scores", inputs, Comparison, score))
+        comparison = self._kept("scores", inputs, Comparison, score)
+        possible = model and study.bound and all(each.figures for each in comparison.scores)
+        repeats = range(study.bound.repeats if study.bound and possible else 0)
+        return CellResult(
+            cell, model, comparison, "", [self._trust(cell, r, label) for r in repeats]
+        )
+
+    def _trust(self, cell: Cell, repeat: int, label: str) -> Trust:
+        """Repeats train on other days, and share the test days."""
+        study, trained_as = (
+            cell.study,
+            cell.trained_as.changed({"seed": cell.study.seed + 1000 * repeat}),
+        )
+        model, settings = self._model(replace(cell, trained_as=trained_as), label), study.bound
+        assert model is not None and settings is not None
+        inputs = [
+            self._inputs(study, {*_OF_DAYS, "bound", "stress"}),
+            model.model_dump(mode="json"),
+        ]
+
+        def measure() -> Trust:
+            self.progress(f"{label}error terms", 0)
+            known, fresh = self._days(cell, trained_as, False, model), self.test_days(cell, model)
+            return assess_model(model, known, fresh, settings, study.seed, self.workers)
+
+        return self._kept("trust", inputs, Trust, measure)
 
     def test_days(self, cell: Cell, model: Model | None) -> list[Day]:
         return self._days(cell, cell.study, True, model)

@@ -1,0 +1,101 @@
+"""Everything that comes before the search: instances, tuned baselines and scaled features."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from stovsp.policy.features import FEATURES, context_features
+from stovsp.policy.instance import DayInstance, make_instance
+from stovsp.policy.model import Feature, Model, Record, Training, fingerprint
+from stovsp.policy.signals import delay_unit
+from stovsp.policy.training_days import TrainingDays
+from stovsp.policy.tuning import tune_baselines
+from stovsp.problem.day import Day, planning_scenarios
+from stovsp.problem.rules import Rules
+from stovsp.workers.pool import Workers
+
+log = logging.getLogger(__name__)
+
+# Called as watch(stage, share done, best model so far).
+Watch = Callable[[str, float, Model | None], None]
+
+_BOX = 20  # units of delay
+
+
+def untrained(
+    given: Sequence[Day],
+    data: TrainingDays,
+    settings: Training,
+    targets: Sequence[np.ndarray],
+    workers: Workers,
+    watch: Watch,
+) -> tuple[Model, list[DayInstance]]:
+    """A model with its baselines tuned, its features scaled and its weights 0."""
+    days, rules = data.days, _common_rules(given)
+    unit = delay_unit(
+        [planning_scenarios(day, "training").own_end_delay(day.tasks.length) for day in days]
+    )
+    instances = []
+    for day, scoring in zip(days, data.scoring, strict=True):
+        watch("preparing days", len(instances) / len(days), None)
+        instances.append(
+            make_instance(day, scoring, unit, targets[len(instances)] if targets else None)
+        )
+    with workers.sharing(instances) as run:
+        tuning = tune_baselines(
+            run,
+            len(days),
+            unit,
+            rules.delay_cost,
+            lambda done: watch("tuning baselines", done, None),
+        )
+    names = [*FEATURES, *context_features(days, settings.context)]
+    instances = [one.with_features(names, unit, tuning.decay_minutes) for one in instances]
+    scales = _scales(instances)
+    for instance in instances:
+        instance.scale_features(scales)
+    model = Model(
+        features=tuple(
+            Feature(name=name, weight=0, scale=scale)
+            for name, scale in zip(names, scales.tolist(), strict=True)
+        ),
+        box=_BOX * unit,
+        unit=unit,
+        rules=rules.inheritable(),
+        baselines=tuning,
+        delay_model=data.delay_model,
+        training=Record(
+            settings=settings,
+            lam=0,
+            days={fingerprint(day): day.name for day in given},
+            scored_on=" and ".join(sorted({scoring.source for scoring in data.scoring})),
+            last_date=max((day.rules.date for day in days if day.rules.date), default=None),
+        ),
+    )
+    return model, instances
+
+
+def _scales(instances: Sequence[DayInstance]) -> np.ndarray:
+    """Each feature's typical size on the arcs that a schedule might really use."""
+    rows = []
+    for one in instances:
+        ends = 2 * len(one.day.tasks)
+        rows += [one.features[:ends], one.features[ends + one.feasible]]
+    values = np.concatenate(rows).astype(float)
+    size = np.sqrt((values**2).sum(axis=0) / np.maximum(np.count_nonzero(values, axis=0), 1))
+    return np.where(size > 1e-3, size, 1.0)
+
+
+def _common_rules(days: Sequence[Day]) -> Rules:
+    """The model keeps one set of rules: the last day's."""
+    rules = days[-1].rules
+    for day in days:
+        keys = {*day.rules.inheritable(), *rules.inheritable()}
+        if differ := sorted(key for key in keys if getattr(day.rules, key) != getattr(rules, key)):
+            log.warning(
+                "%s and %s differ in %s; the model keeps the rules of %s",
+                day.name, days[-1].name, ", ".join(differ), days[-1].name,
+            )  # fmt: skip
+            break
+    return rules

@@ -1,0 +1,107 @@
+"""Error terms, certificates and bounds in an analyst's words."""
+
+from typing import TYPE_CHECKING
+
+from stovsp.report.words import Table
+
+if TYPE_CHECKING:
+    from stovsp.learning.safety import Guarantee
+    from stovsp.learning.terms import ErrorTerms
+    from stovsp.learning.trust import Certificate, Trust
+
+
+def terms_table(terms: "ErrorTerms") -> Table:
+    rows = [
+        [name, f"{term.mean:+.3f}", term.interval("+.3f"), f"{net.mean:+.3f}", net.interval("+.3f")]
+        for (name, term), net in zip(terms.terms.items(), terms.net.values(), strict=True)
+    ]
+    total = [f"{terms.total.mean:+.3f}", terms.total.interval("+.3f")]
+    header = ["term", "cost per task", "95% interval", "net of each day's bound", "95% interval"]
+    return header, [*rows, ["gap to the lower bound", *total, *total]]
+
+
+def gap_in_words(trust: "Trust") -> str:
+    cost, gap = trust.measured.cost, trust.measured.total.mean
+    return (
+        f"On {trust.test_days} fresh day(s), scored on {trust.scored_on}, the model costs "
+        f"{cost:,.3f} a task. No schedule can be more than {gap:,.3f} ({gap / (cost or 1):.2%}) "
+        f"cheaper. That gap splits as follows, with {trust.train_days} training day(s)."
+    )
+
+
+def _level(confidence: float, test: str) -> str:
+    return (
+        f"With {100 * confidence:.4g}% confidence ({test}{', approximate' * (test == 'student')})"
+    )
+
+
+def certificate_in_words(claim: "Certificate") -> str:
+    lead, clipped = _level(claim.confidence, claim.test), claim.test != "student"
+    if claim.claim == "cost":
+        text = f"{lead}, mean cost per task is at most {claim.bound:,.3f} (seen: {claim.mean:,.3f}"
+        return text + f"; days capped at {claim.high:,.1f}" * clipped + ")."
+    rival = claim.claim.removeprefix("cost less that of ")
+    text = f"the mean saving over {rival} is at least {-claim.bound:,.3f} a task"
+    if claim.bound >= 0:
+        text = (
+            f"no saving over {rival} is certified: it may cost up to {claim.bound:,.3f} a task more"
+        )
+    cap = f"; days capped at ±{claim.high:,.2f}" * clipped
+    return f"{lead}, {text} (saving seen: {-claim.mean:,.3f}{cap})."
+
+
+def guarantee_in_words(guarantee: "Guarantee") -> str:
+    limit = guarantee.limit
+    text = (
+        f"{_level(guarantee.confidence, guarantee.test)}, {limit.text} holds on average over days "
+        f"like the {guarantee.days} safety days. They met it by {-guarantee.mean:.4g}, and the "
+        f"bound by {-guarantee.bound:.4g}."
+    )
+    capped = limit.clipped and guarantee.test != "student"
+    return text + f" A day counts as missing it by {limit.high:.4g} at most." * capped
+
+
+def theory_table(trust: "Trust") -> Table:
+    theory, ksos = trust.theory, trust.theory.ksos
+
+    def number(value: float | None) -> str:
+        return (
+            f"{value:.4g}"
+            if value is not None
+            else "infinite"
+            if theory.radius_days
+            else "not computed"
+        )
+
+    where = (
+        f"on {theory.radius_days} test day(s)"
+        if theory.radius_days
+        else "the days are too large, so V is taken as 1"
+    )
+    rows = [
+        ["cap on cost per task (osc)", number(theory.cap), "fixed on the training days"],
+        ["cone radius, median", number(theory.median_radius), where],
+        ["share of tied days", number(theory.tied_share), ""],
+        [f"V(λ) at λ = {trust.lam:g}", number(theory.flip), "vacuous" * (theory.flip > 0.99)],
+        ["uniform weak moment, τ = 1/2", number(theory.weak_moment), f"at ε₀ = {trust.base_lam:g}"],
+        ["perturbation bias, at most", number(theory.bias_bound), "osc · V(λ)"],
+    ]
+    for name, each in theory.uniform.items():
+        note = f"vacuous; needs {each.days_needed:,.4g} days" if each.ratio > 1 else "informative"
+        note += "; a reference, never a guarantee" * (name == "published")
+        rows.append([f"uniform bound Δ/osc, {name}", number(each.ratio), note])
+    if not theory.uniform:
+        rows.append(["uniform bounds", "infinite", "they need λ > 0"])
+    detail = f"γ = {ksos.gamma:g}, Tr B = {ksos.trace:.3g}" + ", not converged" * (
+        not ksos.converged
+    )
+    rows.append(
+        ["kSoS candidate less ĉ", number(ksos.candidate - ksos.floor), f"a diagnostic; {detail}"]
+    )
+    if theory.total_estimate is not None:
+        note = "an estimate" + "; vacuous, as it exceeds osc" * (theory.total_estimate > theory.cap)
+        rows.append(["total by the main theorem", number(theory.total_estimate), note])
+    rows.append(
+        ["misspecification, at most", number(trust.measured.total.mean), "the measured gap"]
+    )
+    return ["quantity", "value", "note"], rows
