@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from stovsp.errors import InputError, NoSolutionError
 
 if TYPE_CHECKING:
+    from stovsp.api.checks import check
     from stovsp.api.days import generate, import_history, read_day
+    from stovsp.api.feeds import export_gtfs, import_gtfs
     from stovsp.api.models import bound, compare, read_model, train
     from stovsp.api.problems import learn
     from stovsp.api.schedules import evaluate, schedule
@@ -22,9 +24,12 @@ __all__ = [
     "InputError",
     "NoSolutionError",
     "bound",
+    "check",
     "compare",
     "evaluate",
+    "export_gtfs",
     "generate",
+    "import_gtfs",
     "import_history",
     "learn",
     "read_day",
@@ -33,7 +38,16 @@ __all__ = [
     "schedule",
     "train",
 ]
-_HOMES = ("problem.day", "api.days", "api.schedules", "api.models", "api.studies", "api.problems")
+_HOMES = (
+    "problem.day",
+    "api.days",
+    "api.schedules",
+    "api.models",
+    "api.studies",
+    "api.problems",
+    "api.feeds",
+    "api.checks",
+)
 
 
 def __getattr__(name: str) -> Any:

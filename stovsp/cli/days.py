@@ -6,8 +6,18 @@ from typing import Annotated, Any
 import typer
 
 import stovsp
-from stovsp.cli.options import Given, Json, Overwrite, Seed, settings_options, with_rules
-from stovsp.cli.output import print_json, print_table
+from stovsp.cli.options import (
+    DayPath,
+    Given,
+    Json,
+    ModelPath,
+    Overwrite,
+    Seed,
+    settings_options,
+    with_rules,
+)
+from stovsp.cli.output import print_frame, print_json, print_table
+from stovsp.report.words import rules_in_words
 from stovsp.sources.city_settings import City
 
 OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write the days in.")]
@@ -63,8 +73,7 @@ def import_history(
     for reason, count in tally.skipped.items():
         print(f"  {count:,} {reason}")
     print()
-    cells = frame.round(1).astype(object).where(frame.notna(), "")
-    print_table([name.replace("_", " ") for name in frame.columns], cells.values.tolist())
+    print_frame(frame)
     real, modelled = frame["real_vehicles"].sum(), frame["modelled_vehicles"].sum()
     print(
         f"\n{modelled:,} modelled against {real:,} real vehicle-days. A vehicle's day is split "
@@ -76,3 +85,17 @@ def import_history(
             f"What lies beyond min_turn = {history.days[0].rules.min_turn:g} counts as own delay."
         )
     return None
+
+
+@with_rules
+def check(given: Given, day: DayPath, model: ModelPath = None, as_json: Json = False) -> None:
+    """List all the faults of a day at once, or summarise a sound one."""
+    summary = stovsp.check(
+        stovsp.read_day(day, model=model, rules=given.rules, **given.reading), model
+    )
+    if as_json:
+        return print_json(summary)
+    name, rules = summary.pop("day"), summary.pop("rules")
+    print(f"{name} has no faults.")
+    print_table((), [(key.replace("_", " "), value) for key, value in summary.items()])
+    return print(f"Rules in force: {rules_in_words(rules)}")

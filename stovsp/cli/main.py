@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-from stovsp.cli import days, models, schedules, studies
+from stovsp.cli import days, feeds, models, schedules, studies
 from stovsp.errors import InputError, NoSolutionError
 
 app = typer.Typer(
@@ -19,10 +19,15 @@ app = typer.Typer(
 )
 imports = typer.Typer(help="Make days from an operator's own data.", no_args_is_help=True)
 imports.command("history")(days.import_history)
+imports.command("gtfs")(feeds.import_gtfs)
+exports = typer.Typer(help="Write a schedule back into an operator's data.", no_args_is_help=True)
+exports.command("gtfs")(feeds.export_gtfs)
 app.add_typer(imports, name="import")
+app.add_typer(exports, name="export")
 for command in (
     studies.study,
     days.generate,
+    days.check,
     models.train,
     schedules.schedule,
     schedules.evaluate,

@@ -26,6 +26,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         )
 
 
+def print_frame(frame: Any) -> None:
+    cells = frame.round(1).astype(object).where(frame.notna(), "")
+    print_table([name.replace("_", " ") for name in frame.columns], cells.values.tolist())
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """A bar on a terminal, and a line for each stage anywhere else."""

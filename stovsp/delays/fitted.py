@@ -1,6 +1,7 @@
 """A delay model learned from history: a shrunken mean and spread, and one pool of residuals."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -18,13 +19,15 @@ _MEAN_FACTORS = ("hour", "origin", "destination", "leg", "route", "route_period"
 _SPREAD_FACTORS = ("hour", "origin", "destination", "route")
 _CONTEXT = "context."
 
+Amount = Annotated[float, Field(ge=-1e8, le=1e8)]
+
 
 class Effects(Settings):
     """A sum: a constant, a term for each category met in the fit, and a slope for each number."""
 
-    constant: float
-    levels: dict[str, dict[str, float]] = Field({})
-    slopes: dict[str, tuple[float, float]] = Field({})  # centre, slope
+    constant: Amount
+    levels: dict[str, dict[str, Amount]] = Field({})
+    slopes: dict[str, tuple[float, Amount]] = Field({})  # centre, slope
 
     def at(self, day: Day) -> np.ndarray:
         total = np.full(len(day.tasks), self.constant)
@@ -43,7 +46,7 @@ class DelayModel(Settings):
 
     mean: Effects
     spread: Effects
-    residuals: tuple[float, ...] = Field(min_length=1)
+    residuals: tuple[Amount, ...] = Field(min_length=1)
     observations: int
     days: tuple[str, ...]
 

@@ -69,7 +69,7 @@ class Model(Settings):
     format: Literal[1] = 1
     features: tuple[Feature, ...] = Field(min_length=1)
     box: float = Field(gt=0)
-    unit: float = Field(gt=0, le=1e7)
+    unit: float = Field(ge=0.01, le=1e7)
     rules: dict[str, Any]
     baselines: Tuning
     training: Record

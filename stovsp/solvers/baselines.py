@@ -51,12 +51,15 @@ def deterministic(day: Day, seed: int = 0) -> np.ndarray:
     empty = 1e-3 * min((cost for cost in costs.values() if cost), default=1e3)
 
     def link(links: Links) -> np.ndarray:
-        # Total idle time is the same for many schedules; its square is least for first in, first out.
+        # Many schedules idle as long in all; the squares sum to least for first in, first out.
         fifo = (links.idle / span) ** 2 + 1e-3 / span**2 * scramble(links, seed)
         return layout.known_cost(links) + empty * (links.travel + 1e-2 * fifo)
 
     rate = layout.rules.deadhead_cost + empty
     first, last = (rate * np.nan_to_num(run, posinf=0) for run in (layout.pull_out, layout.pull_in))
+    # Where more vehicles wait than tasks remain, those that came last finish their day.
+    free = layout.end + layout.turn
+    last += empty * 1e-2 * 3 * (free.max() - free) / span
     return fleet.cheapest(Prices(first, last, link)).following
 
 

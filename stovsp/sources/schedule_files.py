@@ -1,5 +1,6 @@
 """Schedules as tables. Only `vehicle` and `task_id` are read back."""
 
+import datetime
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +14,19 @@ from stovsp.problem.timetable import clock_text
 from stovsp.simulation.metrics import perform
 from stovsp.sources.day_tables import known_tasks
 from stovsp.sources.reader import Form, read_frame, read_table
-from stovsp.sources.table import Reading
+from stovsp.sources.table import Reading, Table
+from stovsp.sources.times import parse_date
 
-_FORM = Form(("vehicle", "task_id"), aliases={"block_id": "vehicle", "trip_id": "task_id"})
+_FORM = Form(
+    ("vehicle", "task_id"), ("date",), aliases={"block_id": "vehicle", "trip_id": "task_id"}
+)
 
 
 def read_schedule(
     source: Path | pd.DataFrame, reading: Reading, day: Day | None = None
 ) -> Schedule:
     """With `day`, the schedule must have each of its tasks, and no other."""
-    if isinstance(source, Path):
-        table = read_table(source, [_FORM], reading)[0]
-    else:
-        table = read_frame(source, "the schedule frame", _FORM, reading)
+    table = _table(source, reading)
     blocks: dict[str, list[str]] = {}
     for vehicle, task in zip(table.filled("vehicle"), table.filled("task_id"), strict=True):
         blocks.setdefault(vehicle, []).append(task)
@@ -42,6 +43,20 @@ def read_schedule(
     return schedule
 
 
+def schedule_date(source: Path | pd.DataFrame, reading: Reading) -> datetime.date:
+    table = _table(source, reading)
+    dates = set(table["date"]) - {""}
+    if len(dates) != 1:
+        raise InputError(f"{table.name}: has {len(dates)} dates in a date column, so give --date")
+    return parse_date(dates.pop(), table.name, reading.date_order)
+
+
+def _table(source: Path | pd.DataFrame, reading: Reading) -> Table:
+    if isinstance(source, Path):
+        return read_table(source, [_FORM], reading)[0]
+    return read_frame(source, "the schedule frame", _FORM, reading)
+
+
 def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
     """A row for each task. The empty run and the idle time are those before it."""
     tasks, following = day.tasks, successors(day.tasks, schedule)
@@ -55,6 +70,11 @@ def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
         "end": [clock_text(time) for time in tasks.end + tasks.end_offset],
         "origin": tasks.origin,
         "destination": tasks.destination,
+        **{
+            name: tasks.columns[name]
+            for name in ("origin_name", "destination_name")
+            if name in tasks.columns
+        },
         **({"route": tasks.route} if any(tasks.route) else {}),
         "empty_run_minutes": empty.round(2) + 0.0,
         "idle_minutes": idle.round(2) + 0.0,

@@ -86,6 +86,10 @@ def _is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text.lower())) and not text.isdigit()
 
 
+def clock_minutes(text: str) -> float:
+    return _clock(text)[0]
+
+
 def _clock(text: str) -> tuple[float, float]:
     text = text.lower().replace("−", "-")
     date = _DATE.match(text)

@@ -5,7 +5,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +27,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def scratch_beside(path: Path) -> Iterator[Path]:
     path = path.absolute()
     scratch = path.parent / f".{uuid.uuid4().hex[:8]}.{path.name}"
+    new = [folder for folder in path.parents if not os.path.exists(folder)]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -37,6 +38,9 @@ def scratch_beside(path: Path) -> Iterator[Path]:
             shutil.rmtree(scratch)
         elif os.path.exists(scratch):
             scratch.unlink()
+        for folder in new:
+            with suppress(OSError):  # as it is, once the output lies in it
+                folder.rmdir()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,6 +12,8 @@ from stovsp.policy.prepare import PLANNING, SCORING, draw
 from stovsp.problem.day import Day
 from stovsp.sources.city import generate_day
 from stovsp.sources.day_reader import day_files, find_days, read_day
+from stovsp.sources.gtfs.days import import_gtfs
+from stovsp.sources.gtfs.trips import Filters
 from stovsp.sources.history.days import import_history
 from stovsp.sources.reader import reading_errors
 from stovsp.sources.table import Reading
@@ -87,6 +89,11 @@ def _read(study: Study, folder: Path, model: Model | None) -> list[Day]:
     source, rules = study.days, study.rules.given()
     paths = [located(folder, name) for name in source.paths]
     reading = Reading(source.encoding, source.columns, source.date_order)
+    if source.gtfs:
+        filters = Filters(source.routes, source.agencies, source.modes)
+        return import_gtfs(
+            paths[0], source.dates, rules, reading, filters, source.terminal_metres
+        ).days
     if source.history:
         return import_history(
             paths, rules, reading, source.carriers, source.timezone, source.keep

@@ -17,6 +17,7 @@ from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 from stovsp.sources.city_settings import City
 from stovsp.sources.documents import read_document
+from stovsp.sources.gtfs.days import TERMINAL_METRES
 
 _one_or_more = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Names = Annotated[tuple[str, ...], _one_or_more]
@@ -40,7 +41,7 @@ class Days(Settings):
     routes: Names = ()
     agencies: Names = ()
     modes: Names = ()
-    terminal_metres: float | None = Field(None, ge=0)
+    terminal_metres: float = Field(TERMINAL_METRES, ge=0)
     encoding: str = "utf-8"
     columns: dict[str, str] = Field({})
     date_order: str | None = None

@@ -20,9 +20,10 @@ from stovsp.problem.timetable import make_timetable
 from stovsp.sources.clocks import on_one_clock, zone_named
 from stovsp.sources.day_reader import rules_from
 from stovsp.sources.history import flights, trips
-from stovsp.sources.history.records import RECORD_COLUMNS, Tally
+from stovsp.sources.history.records import RECORD_COLUMNS
 from stovsp.sources.reader import plain_name, read_table
 from stovsp.sources.table import Reading
+from stovsp.sources.tally import Tally
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.sources.clocks import utc_offsets
-from stovsp.sources.history.records import LONGEST_DELAY, Tally, flagged, records, text_or_blank
+from stovsp.sources.history.records import LONGEST_DELAY, flagged, records, text_or_blank
 from stovsp.sources.reader import Form
 from stovsp.sources.table import Reading, Table
+from stovsp.sources.tally import Tally
 from stovsp.sources.times import DAY, nearest_wrap, read_dates, read_times
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,7 @@ def flight_records(
 ) -> pd.DataFrame:
     if carriers:
         wanted = np.isin(table["Reporting_Airline"], [code.upper() for code in carriers])
-        tally.skip(
-            table, np.ones(len(table), bool), ~wanted, "Reporting_Airline", "of other carriers"
-        )
+        tally.count(table, ~wanted, "Reporting_Airline", "of other carriers")
         table = table.where(wanted)
     keep, date = np.ones(len(table), dtype=bool), _dates(table, reading)
     clocks = ("CRSDepTime", "CRSArrTime", "DepTime", "ArrTime")

@@ -10,9 +10,10 @@ import pandas as pd
 from stovsp.errors import InputError
 from stovsp.problem.rules import Rules
 from stovsp.sources.clocks import utc_offsets
-from stovsp.sources.history.records import LONGEST_DELAY, Tally, flagged, records, text_or_blank
+from stovsp.sources.history.records import LONGEST_DELAY, flagged, records, text_or_blank
 from stovsp.sources.reader import Form
 from stovsp.sources.table import Reading, Table
+from stovsp.sources.tally import Tally
 from stovsp.sources.times import DAY, Moments, nearest_wrap, read_dates, read_times
 
 FORM = Form(

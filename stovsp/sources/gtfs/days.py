@@ -1,0 +1,173 @@
+"""Make days from a GTFS feed."""
+
+import datetime
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stovsp.errors import InputError, nearest
+from stovsp.problem.connections import ROUNDING
+from stovsp.problem.day import Day
+from stovsp.problem.places import Places
+from stovsp.problem.rules import Rules
+from stovsp.problem.schedule import NONE, chains, first_tasks, unused_name
+from stovsp.problem.timetable import make_timetable
+from stovsp.solvers.fleet import current_following
+from stovsp.sources.day_reader import check_day, rules_from
+from stovsp.sources.day_tables import FORMS, read_places
+from stovsp.sources.gtfs.feed import Feed, open_feed
+from stovsp.sources.gtfs.terminals import terminals
+from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
+from stovsp.sources.reader import read_table
+from stovsp.sources.table import Reading
+
+log = logging.getLogger(__name__)
+
+TERMINAL_METRES = 150.0
+_DEFAULTS = {"speed_kmh": 30, "detour": 1.3, "on_time_minutes": 5, "chain_blocks": True}
+
+
+@dataclass(frozen=True, eq=False)
+class Timetables:
+    """`summary` has a row for each day, and `notes` counts what was mended or skipped."""
+
+    days: list[Day]
+    summary: list[dict[str, Any]]
+    notes: dict[str, int]
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary)
+
+
+def import_gtfs(
+    path: Path,
+    dates: Sequence[datetime.date],
+    overrides: Mapping[str, Any],
+    reading: Reading,
+    filters: Filters,
+    terminal_metres: float = TERMINAL_METRES,
+    travel: Path | None = None,
+) -> Timetables:
+    """Dates without service are left out, unless all are. `travel` may name stops or terminals."""
+    rules, feed = (
+        rules_from(overrides, "options", reading).inheriting(_DEFAULTS),
+        open_feed(path, reading),
+    )
+    services = {date: feed.services(date) for date in dates}
+    trips = read_trips(feed, set().union(*services.values()), filters)
+    if trips.empty:
+        when = f"on {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}"
+        which = "no usable trip" + " of those chosen" * (filters != Filters())
+        raise InputError(
+            "; ".join([f"{path}: has {which} {when}", feed.coverage(), *feed.notes.lines()])
+        )
+    spans, used = frequencies(feed), Counter([*trips["origin"], *trips["destination"]])
+    busiest = sorted(used, key=lambda stop: (-used[stop], stop))
+    terminal, points, names = terminals(feed, busiest, terminal_metres)
+    if rules.depot and rules.depot not in points:
+        # A depot keeps its own name, whichever terminal it lies beside.
+        home, there, _ = terminals(feed, [rules.depot], 0)
+        if not there and not travel:
+            raise InputError(
+                f"{path}: has no stop {rules.depot!r} for the depot{nearest(rules.depot, names)}"
+            )
+        points |= {rules.depot: there[home[rules.depot]]} if there else {}
+    places = Places(points, True, _travel(travel, terminal, reading))
+    for column in ("origin", "destination"):
+        trips[column] = trips[column].map(terminal)
+        trips[f"{column}_name"] = [names.get(place, "") for place in trips[column]]
+    days, summary = [], []
+    for date, running in services.items():
+        if not (today := trips[trips["service_id"].isin(running)]).empty:
+            tasks = runs(today, spans, f"{path}, {date}")
+            tasks.loc[tasks["task_id"] != tasks["trip_id"], "block_id"] = ""  # runs overlap
+            days.append(_day(feed, tasks, rules.changed({"date": date}), places))
+            summary.append(_summary(days[-1], len(set(tasks["block_id"]) - {""})))
+    if len(days) < len(dates):
+        feed.notes.skipped["date(s) without service, left out"] = len(dates) - len(days)
+    if feed.notes.skipped:
+        log.warning("%s: %s", path, "; ".join(feed.notes.lines()))
+    return Timetables(days, summary, dict(feed.notes.skipped))
+
+
+def _travel(
+    path: Path | None, terminal: Mapping[str, str], reading: Reading
+) -> dict[tuple[str, str], float]:
+    if path is None:
+        return {}
+    table = read_table(path, [FORMS["travel"]], reading)[0]
+    listed = read_places(None, table).travel
+    table.check()
+    # Where two rows fall on one pair of terminals, the longer holds.
+    longest_last = sorted(listed.items(), key=lambda item: item[1])
+    return {(terminal.get(a, a), terminal.get(b, b)): minutes for (a, b), minutes in longest_last}
+
+
+def _day(feed: Feed, tasks: pd.DataFrame, rules: Rules, places: Places) -> Day:
+    kept = (
+        "task_id",
+        "start",
+        "end",
+        "origin",
+        "destination",
+        "trip_id",
+        "origin_name",
+        "destination_name",
+    )
+    tasks = tasks.sort_values("task_id")  # so that the order of the feed's rows does not matter
+    columns = {name: tasks[name].to_numpy() for name in kept}
+    columns |= {
+        "route": tasks["route_id"].to_numpy(),
+        "current_vehicle": tasks["block_id"].to_numpy(),
+    }
+    if tasks["mode"].nunique() > 1:
+        columns["vehicle_type"] = tasks["mode"].to_numpy()
+    day = Day(str(rules.date), make_timetable(columns)[0], rules, places)
+    check_day(day)
+    return _with_blocks_split(feed, day)
+
+
+def _with_blocks_split(feed: Feed, day: Day) -> Day:
+    """A block goes on in its first part that can take the next trip, or else in a new part."""
+    layout, tasks = day.layout, day.tasks
+    links = layout.links_of(layout.current_next)
+    late = links.idle + layout.turn[links.tail] < -ROUNDING
+    faulty = late | (layout.kind[links.tail] != layout.kind[links.head])
+    vehicle, taken = tasks.current_vehicle.copy(), set(tasks.current_vehicle)
+    for block in chains(layout.current_next) if faulty.any() else ():
+        name, lasts = tasks.current_vehicle[block[0]], [block[0]]
+        for v in block[1:]:
+            options = layout.links(np.array(lasts), np.full(len(lasts), v))
+            fits = (options.idle + layout.turn[lasts] >= -ROUNDING) & (
+                layout.kind[lasts] == layout.kind[v]
+            )
+            part = int(fits.argmax()) if fits.any() else NONE
+            if part == NONE:
+                overlap = tasks.start[v] < tasks.end[lasts[-1]]
+                why = f"block split(s) where {'trips overlap' if overlap else 'the next trip cannot be reached'}"
+                feed.notes.skipped[why] += 1
+                feed.notes.examples.setdefault(why, f"block {name!r} before trip {tasks.ids[v]!r}")
+                vehicle[v] = unused_name(name, taken)
+                lasts.append(v)
+            else:
+                vehicle[v], lasts[part] = vehicle[lasts[part]], v
+    return replace(day, tasks=replace(tasks, current_vehicle=vehicle))
+
+
+def _summary(day: Day, blocks: int) -> dict[str, Any]:
+    tasks = day.tasks
+    return {
+        "day": day.name,
+        "trips": len(tasks),
+        "routes": len(set(tasks.route)),
+        "terminals": len({*tasks.origin, *tasks.destination}),
+        "blocks": blocks,
+        "blocks_after_splits": len(set(tasks.current_vehicle) - {""}),
+        "current_fleet": len(first_tasks(current_following(day))) if day.current else None,
+    }

@@ -1,0 +1,206 @@
+"""Write a schedule into a feed as one date's `block_id`s, leaving every other date as it was.
+
+A service that also runs on other dates is taken off this one, and its trips are copied to a new
+service for this date alone. A scheduled run of a trip with frequencies becomes a trip of its own.
+"""
+
+import csv
+import datetime
+import io
+import logging
+import shutil
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from stovsp.errors import InputError
+from stovsp.problem.schedule import Schedule, unused_name
+from stovsp.sources.gtfs.feed import Feed, open_feed
+from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
+from stovsp.sources.reader import plain_name, reading_errors
+from stovsp.sources.table import Reading
+from stovsp.sources.times import clock_minutes
+from stovsp.sources.writer import atomic
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, str]
+Edit = Callable[[Iterator[Row]], Iterable[Row]]
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A trip as it runs on the date. `block` is None where the schedule does not have it."""
+
+    id: str
+    block: str | None
+    shift: float | None = None  # minutes, for a run of a trip with frequencies
+
+
+def export_gtfs(
+    path: Path, schedule: Schedule, date: datetime.date, out: Path, reading: Reading
+) -> dict[str, int]:
+    if out.resolve() == path.resolve():
+        raise InputError(f"--out {out}: is the feed itself; name a new file")
+    feed, stamp = open_feed(path, reading), f"{date:%Y%m%d}"
+    table = feed.table("trips")
+    service_of = dict(zip(table["trip_id"][::-1], table["service_id"][::-1], strict=True))
+    scheduled = _scheduled(
+        feed, schedule, date, dict(zip(table["trip_id"], table["block_id"], strict=True))
+    )
+    touched = {service_of[trip] for trip in scheduled}
+    moved = {service for service in touched if not feed.runs_only_on(service, date)}
+    service = unused_name(f"stovsp_{stamp}", feed.service_ids() | set(service_of.values()))
+    taken, copies = set(service_of), {}
+    for trip in (trip for trip, own in service_of.items() if own in moved or trip in scheduled):
+        copies[trip] = [
+            Copy(unused_name(f"{each.id}_{stamp}", taken), each.block, each.shift)
+            if service_of[trip] in moved or each.shift is not None
+            else each
+            for each in scheduled.get(trip, [Copy(trip, None)])
+        ]
+
+    def with_copies(change: Callable[[Row, Copy], Row | None], *keys: str) -> Edit:
+        """Rows that name a copied trip are repeated for its copies, at the end of the file."""
+
+        def edit(rows: Iterator[Row]) -> Iterator[Row]:
+            added = defaultdict(list)
+            for row in rows:
+                trips = {key: trip for key in keys if (trip := _id(row.get(key, ""))) in copies}
+                if all(service_of[trip] in moved for trip in trips.values()):
+                    yield row
+                for key, trip in list(trips.items())[:1]:
+                    others = {k: copies[t][0].id for k, t in trips.items()}
+                    for copy in copies[trip]:
+                        if new := change(row | others | {key: copy.id}, copy):
+                            added[copy.id].append(new)
+            yield from (row for rows in added.values() for row in rows)
+
+        return edit
+
+    def of_trip(row: Row, copy: Copy) -> Row:
+        row |= {"service_id": service} if _id(row["service_id"]) in moved else {}
+        return row if copy.block is None else row | {"block_id": copy.block}
+
+    def of_calendar(rows: Iterator[Row]) -> Iterator[Row]:
+        yield from (
+            r for r in rows if _id(r["service_id"]) not in moved or r["date"].strip() != stamp
+        )
+        weekly = moved & set(feed.table("calendar")["service_id"])
+        for name, kind in [
+            *((name, "2") for name in sorted(weekly)),
+            *[(service, "1")] * bool(moved),
+        ]:
+            yield {"service_id": name, "date": stamp, "exception_type": kind}
+
+    edits: dict[str, tuple[tuple[str, ...], Edit]] = {
+        "trips": (("block_id",), with_copies(of_trip, "trip_id")),
+        "stop_times": ((), with_copies(_shifted, "trip_id")),
+        "frequencies": (
+            (),
+            with_copies(lambda row, copy: row if copy.shift is None else None, "trip_id"),
+        ),
+        "calendar_dates": (("service_id", "date", "exception_type"), of_calendar),
+    }
+    if _names_trips(feed, copies):
+        edits["transfers"] = ((), with_copies(_unless_in_seat, "from_trip_id", "to_trip_id"))
+    _write(feed, out, edits)
+    return {
+        "blocks": schedule.vehicles,
+        "trips": sum(map(len, scheduled.values())),
+        "trips_copied": sum(c.id != trip for trip, each in copies.items() for c in each),
+    }
+
+
+def _scheduled(
+    feed: Feed, schedule: Schedule, date: datetime.date, blocks: dict[str, str]
+) -> dict[str, list[Copy]]:
+    """The runs of each trip that the schedule touches, with their new blocks."""
+    vehicle = {task: name for name, block in schedule.blocks.items() for task in block}
+    trips = read_trips(feed, feed.services(date), Filters())
+    wanted = {*vehicle, *(task.rpartition("@")[0] for task in vehicle)}
+    chosen = trips.index.isin(wanted)
+    tasks = runs(trips[chosen], frequencies(feed), str(feed.path))
+    if not vehicle:
+        raise InputError("the schedule has no tasks")
+    if unknown := sorted(vehicle.keys() - set(tasks["task_id"])):
+        raise InputError(
+            f"{feed.path}: {len(unknown)} task(s) of the schedule do not run on {date}, first "
+            f"{unknown[0]!r}; {feed.coverage()}"
+        )
+    # Trips outside the schedule keep their blocks, which a new one must not run into.
+    kept = {blocks[trip] for trip in trips.index[~chosen]} - {""}
+    if split := kept & {blocks[trip] for trip in trips.index[chosen]}:
+        log.warning(
+            "%d block(s) also have trips that the schedule lacks; those keep their old ids",
+            len(split),
+        )
+    name = {each: unused_name(each, kept) for each in schedule.blocks}
+    scheduled = defaultdict(list)
+    for task, trip, shift in zip(tasks["task_id"], tasks["trip_id"], tasks["shift"], strict=True):
+        block = name[vehicle[task]] if task in vehicle else ""
+        scheduled[trip].append(Copy(task, block, None if task == trip else shift))
+    return scheduled
+
+
+def _id(cell: str) -> str:
+    """As the importer reads it, where a stray byte is replaced and not kept."""
+    return cell.strip().encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _shifted(row: Row, copy: Copy) -> Row:
+    for column in ("arrival_time", "departure_time") if copy.shift else ():
+        if (minutes := clock_minutes(row.get(column, "").strip())) >= 0:
+            seconds = max(round(60 * (minutes + (copy.shift or 0))), 0)
+            row[column] = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return row
+
+
+def _unless_in_seat(row: Row, copy: Copy) -> Row | None:
+    """Staying on board belongs to the old blocks, so it is not carried over to new ones."""
+    return None if row.get("transfer_type", "").strip() in ("4", "5") and copy.block else row
+
+
+def _names_trips(feed: Feed, copies: dict[str, list[Copy]]) -> bool:
+    table = feed.table("transfers")
+    return not copies.keys().isdisjoint([*table["from_trip_id"], *table["to_trip_id"]])
+
+
+def _write(feed: Feed, out: Path, edits: dict[str, tuple[tuple[str, ...], Edit]]) -> None:
+    by_member = {feed.member(name) or f"{name}.txt": edit for name, edit in edits.items()}
+    members = dict.fromkeys([*feed.members, feed.member("calendar_dates") or "calendar_dates.txt"])
+    with atomic(out) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member in members:
+            entry = zipfile.ZipInfo(member)  # with no date, so the same input gives the same bytes
+            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+            with (
+                reading_errors(f"{feed.path}/{member}", feed.reading.encoding),
+                feed.members.get(member, io.BytesIO)() as source,
+                archive.open(entry, "w") as target,
+            ):
+                if member in by_member:
+                    _rewrite(source, target, feed.reading.encoding, *by_member[member])
+                else:
+                    shutil.copyfileobj(source, target)
+
+
+def _rewrite(
+    source: IO[bytes], target: IO[bytes], encoding: str, needed: tuple[str, ...], edit: Edit
+) -> None:
+    # Bytes that do not fit the encoding go out as they came in.
+    old, new = (
+        io.TextIOWrapper(s, encoding, "surrogateescape", newline="") for s in (source, target)
+    )
+    top = next((line for line in old if line.strip("\ufeff \r\n")), "")
+    separator = max(",;\t|", key=top.count)
+    header = [plain_name(cell) for cell in top.split(separator) if top]
+    writer = csv.DictWriter(
+        new, [*header, *(c for c in needed if c not in header)], extrasaction="ignore"
+    )
+    writer.writeheader()
+    rows = csv.DictReader(old, header, restval="", delimiter=separator, skipinitialspace=True)
+    writer.writerows(edit(iter(rows)))
+    new.detach()

@@ -1,0 +1,48 @@
+"""Group the stops where trips begin and end into terminals."""
+
+from collections.abc import Collection
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from stovsp.problem.places import on_sphere
+from stovsp.sources.gtfs.feed import Feed
+
+
+def terminals(
+    feed: Feed, used: Collection[str], metres: float
+) -> tuple[dict[str, str], dict[str, tuple[float, float]], dict[str, str]]:
+    """The terminal of each stop in `used`, and each terminal's position and name.
+
+    A stop belongs to its parent station. Stations then gather round those first in `used`, so a
+    line of stops each near the next does not run together.
+    """
+    table = feed.table("stops")
+    lat, lon = table.floats("stop_lat"), table.floats("stop_lon")
+    placed = (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+    ids = table["stop_id"]
+    position = dict(
+        zip(ids[placed], zip(lat[placed].tolist(), lon[placed].tolist(), strict=True), strict=True)
+    )
+    names = dict(zip(ids, table["stop_name"], strict=True))
+    parent = {
+        stop: up for stop, up in zip(ids, table["parent_station"], strict=True) if up and up != "0"
+    }
+    station = {stop: parent.get(parent.get(stop, stop), parent.get(stop, stop)) for stop in used}
+    for stop, up in station.items():
+        if stop in position:
+            position.setdefault(up, position[stop])
+    stations = [name for name in dict.fromkeys(station.values()) if name in position]
+    if lost := [name for name in dict.fromkeys(station.values()) if name not in position]:
+        why = "terminal(s) without a position, which no empty run can reach"
+        feed.notes.skipped[why], feed.notes.examples[why] = len(lost), f"stop {lost[0]!r}"
+    centre: dict[str, str] = {}
+    if stations:
+        points = on_sphere(np.array([position[name] for name in stations]))
+        for name, near in zip(
+            stations, KDTree(points).query_ball_point(points, metres / 1000), strict=True
+        ):
+            if name not in centre:
+                centre |= {stations[i]: name for i in near if stations[i] not in centre}
+    terminal = {stop: centre.get(up, up) for stop, up in station.items()}
+    return terminal, {name: position[name] for name in dict.fromkeys(centre.values())}, names

@@ -1,0 +1,33 @@
+"""Importers go on past a bad row, and count it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stovsp.sources.table import Table
+
+
+@dataclass
+class Tally:
+    """Rows counted by what was wrong with them, with the first of each kind as an example."""
+
+    rows: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def skip(self, table: Table, keep: np.ndarray, bad: np.ndarray, column: str, why: str) -> None:
+        """Take the `bad` rows out of `keep`, in place."""
+        self.count(table, bad & keep, column, why)
+        keep &= ~bad
+
+    def count(self, table: Table, bad: np.ndarray, column: str, why: str) -> None:
+        if bad.any():
+            self.skipped[why] += int(bad.sum())
+            self.examples.setdefault(why, table.cite(int(bad.argmax()), column))
+
+    def lines(self) -> list[str]:
+        return [
+            f"{count:,} {why}" + (f" (first: {self.examples[why]})" if why in self.examples else "")
+            for why, count in self.skipped.items()
+        ]
