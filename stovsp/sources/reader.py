@@ -117,12 +117,19 @@ def read_stream(
     errors = "replace" if forms[0].lenient else "strict"
     with reading_errors(name, reading.encoding), opener() as stream:
         text = io.TextIOWrapper(stream, reading.encoding, errors, newline="")
-        lines = _bounded(text, name)
-        top = [line.removeprefix("\ufeff") for line in islice(lines, _HEADER_WITHIN)]
-        splits = {mark: [_split([line], mark).__next__() for line in top] for mark in ",;\t|"}
-        separator, at, form = _find_header(name, splits, forms, reading)
-        rows = _split(chain(top[at:], lines), separator)
+        rows, separator, at, form = from_header(text, name, forms, reading)
         return _collect(name, rows, at, form, reading, separator), form
+
+
+def from_header(
+    text: IO[str], name: str, forms: Sequence[Form], reading: Reading
+) -> tuple[Iterator[list[str]], str, int, Form]:
+    """The rows from the header on, their separator, the rows above them, and their form."""
+    lines = _bounded(text, name)
+    top = [line.removeprefix("\ufeff") for line in islice(lines, _HEADER_WITHIN)]
+    splits = {mark: [next(_split([line], mark), []) for line in top] for mark in ",;\t|"}
+    separator, at, form = _find_header(name, splits, forms, reading)
+    return _split(chain(top[at:], lines), separator), separator, at, form
 
 
 def read_frame(frame: pd.DataFrame, name: str, form: Form, reading: Reading) -> Table:
@@ -187,14 +194,16 @@ def _collect(
     parts: dict[str, list[np.ndarray]] = {
         column: [np.empty(0, object)] for column in names.values()
     }
-    width, count, faults = len(header), 0, []
+    width, count = len(header), 0
+    faults: list[str] = []
     while chunk := list(islice(rows, _CHUNK)):
         for i, row in enumerate(chunk):
             if len(row) != width or row == header:
                 if "".join(row[width:]).strip() and not form.lenient and len(faults) < 10:
                     faults.append(
-                        f"{name}, row {at + 2 + count + i}: {len(row)} cells under {width} headers, "
-                        f"the last being {row[-1]!r}. Is there a {separator!r} in an unquoted cell?"
+                        f"{name}, row {at + 2 + count + i}: {len(row)} cells under {width} "
+                        f"headers, the last being {row[-1]!r}. "
+                        f"Is there a {separator!r} in an unquoted cell?"
                     )
                 chunk[i] = [""] * width if row == header else (row + [""] * width)[:width]
         if (count := count + len(chunk)) > 2 * form.most_rows:

@@ -150,7 +150,8 @@ def _with_blocks_split(feed: Feed, day: Day) -> Day:
             part = int(fits.argmax()) if fits.any() else NONE
             if part == NONE:
                 overlap = tasks.start[v] < tasks.end[lasts[-1]]
-                why = f"block split(s) where {'trips overlap' if overlap else 'the next trip cannot be reached'}"
+                where = "trips overlap" if overlap else "the next trip cannot be reached"
+                why = f"block split(s) where {where}"
                 feed.notes.skipped[why] += 1
                 feed.notes.examples.setdefault(why, f"block {name!r} before trip {tasks.ids[v]!r}")
                 vehicle[v] = unused_name(name, taken)

@@ -18,9 +18,9 @@ from typing import IO
 
 from stovsp.errors import InputError
 from stovsp.problem.schedule import Schedule, unused_name
-from stovsp.sources.gtfs.feed import Feed, open_feed
+from stovsp.sources.gtfs.feed import FORMS, Feed, open_feed
 from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
-from stovsp.sources.reader import plain_name, reading_errors
+from stovsp.sources.reader import from_header, reading_errors
 from stovsp.sources.table import Reading
 from stovsp.sources.times import clock_minutes
 from stovsp.sources.writer import atomic
@@ -47,10 +47,12 @@ def export_gtfs(
         raise InputError(f"--out {out}: is the feed itself; name a new file")
     feed, stamp = open_feed(path, reading), f"{date:%Y%m%d}"
     table = feed.table("trips")
-    service_of = dict(zip(table["trip_id"][::-1], table["service_id"][::-1], strict=True))
-    scheduled = _scheduled(
-        feed, schedule, date, dict(zip(table["trip_id"], table["block_id"], strict=True))
+    # Where an id is repeated its first row holds, as in the importer.
+    service_of, blocks = (
+        dict(zip(table["trip_id"][::-1], table[column][::-1], strict=True))
+        for column in ("service_id", "block_id")
     )
+    scheduled = _scheduled(feed, schedule, date, blocks)
     touched = {service_of[trip] for trip in scheduled}
     moved = {service for service in touched if not feed.runs_only_on(service, date)}
     service = unused_name(f"stovsp_{stamp}", feed.service_ids() | set(service_of.values()))
@@ -62,6 +64,8 @@ def export_gtfs(
             else each
             for each in scheduled.get(trip, [Copy(trip, None)])
         ]
+
+    written: set[str] = set()
 
     def with_copies(change: Callable[[Row, Copy], Row | None], *keys: str) -> Edit:
         """Rows that name a copied trip are repeated for its copies, at the end of the file."""
@@ -81,31 +85,32 @@ def export_gtfs(
 
         return edit
 
-    def of_trip(row: Row, copy: Copy) -> Row:
+    def of_trip(row: Row, copy: Copy) -> Row | None:
+        if copy.id in written:
+            return None
+        written.add(copy.id)
         row |= {"service_id": service} if _id(row["service_id"]) in moved else {}
         return row if copy.block is None else row | {"block_id": copy.block}
 
     def of_calendar(rows: Iterator[Row]) -> Iterator[Row]:
+        changes, dates, _ = feed.exceptions
+        spellings = set(changes["date"][dates == date.toordinal()])
         yield from (
-            r for r in rows if _id(r["service_id"]) not in moved or r["date"].strip() != stamp
+            r for r in rows if _id(r["service_id"]) not in moved or _id(r["date"]) not in spellings
         )
         weekly = moved & set(feed.table("calendar")["service_id"])
-        for name, kind in [
-            *((name, "2") for name in sorted(weekly)),
-            *[(service, "1")] * bool(moved),
-        ]:
+        for name, kind in (dict.fromkeys(sorted(weekly), "2") | {service: "1"}).items():
             yield {"service_id": name, "date": stamp, "exception_type": kind}
 
     edits: dict[str, tuple[tuple[str, ...], Edit]] = {
         "trips": (("block_id",), with_copies(of_trip, "trip_id")),
         "stop_times": ((), with_copies(_shifted, "trip_id")),
-        "frequencies": (
-            (),
-            with_copies(lambda row, copy: row if copy.shift is None else None, "trip_id"),
-        ),
-        "calendar_dates": (("service_id", "date", "exception_type"), of_calendar),
     }
-    if _names_trips(feed, copies):
+    if moved:
+        edits["calendar_dates"] = (("service_id", "date", "exception_type"), of_calendar)
+    if _names_trips(feed, "frequencies", copies, "trip_id"):
+        edits["frequencies"] = ((), with_copies(_unless_spelled_out, "trip_id"))
+    if _names_trips(feed, "transfers", copies, "from_trip_id", "to_trip_id"):
         edits["transfers"] = ((), with_copies(_unless_in_seat, "from_trip_id", "to_trip_id"))
     _write(feed, out, edits)
     return {
@@ -164,16 +169,19 @@ def _unless_in_seat(row: Row, copy: Copy) -> Row | None:
     return None if row.get("transfer_type", "").strip() in ("4", "5") and copy.block else row
 
 
-def _names_trips(feed: Feed, copies: dict[str, list[Copy]]) -> bool:
-    table = feed.table("transfers")
-    return not copies.keys().isdisjoint([*table["from_trip_id"], *table["to_trip_id"]])
+def _unless_spelled_out(row: Row, copy: Copy) -> Row | None:
+    return row if copy.shift is None else None
+
+
+def _names_trips(feed: Feed, name: str, copies: dict[str, list[Copy]], *columns: str) -> bool:
+    table = feed.table(name)
+    return any(not copies.keys().isdisjoint(table[column]) for column in columns)
 
 
 def _write(feed: Feed, out: Path, edits: dict[str, tuple[tuple[str, ...], Edit]]) -> None:
-    by_member = {feed.member(name) or f"{name}.txt": edit for name, edit in edits.items()}
-    members = dict.fromkeys([*feed.members, feed.member("calendar_dates") or "calendar_dates.txt"])
+    edited = {feed.member(name) or f"{name}.txt": name for name in edits}
     with atomic(out) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-        for member in members:
+        for member in feed.members | edited:
             entry = zipfile.ZipInfo(member)  # with no date, so the same input gives the same bytes
             entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
             with (
@@ -181,26 +189,32 @@ def _write(feed: Feed, out: Path, edits: dict[str, tuple[tuple[str, ...], Edit]]
                 feed.members.get(member, io.BytesIO)() as source,
                 archive.open(entry, "w") as target,
             ):
-                if member in by_member:
-                    _rewrite(source, target, feed.reading.encoding, *by_member[member])
+                if name := edited.get(member):
+                    _rewrite(feed, name, source, target, *edits[name])
                 else:
                     shutil.copyfileobj(source, target)
 
 
 def _rewrite(
-    source: IO[bytes], target: IO[bytes], encoding: str, needed: tuple[str, ...], edit: Edit
+    feed: Feed, name: str, source: IO[bytes], target: IO[bytes], needed: tuple[str, ...], edit: Edit
 ) -> None:
+    """Rows are found as the importer finds them, and written as the reference asks."""
     # Bytes that do not fit the encoding go out as they came in.
     old, new = (
-        io.TextIOWrapper(s, encoding, "surrogateescape", newline="") for s in (source, target)
+        io.TextIOWrapper(stream, feed.reading.encoding, "surrogateescape", newline="")
+        for stream in (source, target)
     )
-    top = next((line for line in old if line.strip("\ufeff \r\n")), "")
-    separator = max(",;\t|", key=top.count)
-    header = [plain_name(cell) for cell in top.split(separator) if top]
-    writer = csv.DictWriter(
-        new, [*header, *(c for c in needed if c not in header)], extrasaction="ignore"
-    )
+    try:
+        rows = from_header(old, f"{feed.path}/{name}.txt", [FORMS[name]], feed.reading)[0]
+    except InputError as error:
+        if not str(error).endswith("is empty"):
+            raise
+        rows = iter([[]])
+    top = next(rows)
+    names = zip(FORMS[name].names(top, feed.reading), top, strict=True)
+    header = [ours or theirs.strip() for ours, theirs in names]
+    writer = csv.DictWriter(new, [*header, *(c for c in needed if c not in header)])
     writer.writeheader()
-    rows = csv.DictReader(old, header, restval="", delimiter=separator, skipinitialspace=True)
-    writer.writerows(edit(iter(rows)))
+    blank = dict.fromkeys(header, "")
+    writer.writerows(edit(blank | dict(zip(header, row, strict=False)) for row in rows if any(row)))
     new.detach()

@@ -27,6 +27,7 @@ _COLUMNS = {
     "transfers": (("transfer_type",), ("from_trip_id", "to_trip_id")),
     "frequencies": (("trip_id", "start_time", "end_time", "headway_secs"), ()),
 }
+FORMS = {name: Form(*columns, lenient=True) for name, columns in _COLUMNS.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,8 @@ class Feed:
         try:
             if member is None:
                 raise InputError(f"{self.path}: has no {name}.txt, so it is no GTFS feed")
-            form = Form(*_COLUMNS[name], lenient=True)
-            return read_stream(self.members[member], f"{self.path}/{member}", [form], self.reading)[
-                0
-            ]
+            source = f"{self.path}/{member}"
+            return read_stream(self.members[member], source, [FORMS[name]], self.reading)[0]
         except InputError as error:
             if needed:
                 raise
@@ -71,7 +70,7 @@ class Feed:
         return table, first, last
 
     @cached_property
-    def _exceptions(self) -> tuple[Table, np.ndarray, np.ndarray]:
+    def exceptions(self) -> tuple[Table, np.ndarray, np.ndarray]:
         table = self.table("calendar_dates")
         dates = read_dates(table, "date", self.reading.date_order)
         self.notes.count(
@@ -83,7 +82,7 @@ class Feed:
         day, (weekly, first, last), (changes, dates, removed) = (
             date.toordinal(),
             self._weekly,
-            self._exceptions,
+            self.exceptions,
         )
         runs = (first <= day) & (day <= last) & (weekly.floats(WEEKDAYS[date.weekday()]) == 1)
         today = dates == day
@@ -91,20 +90,24 @@ class Feed:
         return regular | set(changes["service_id"][today & ~removed])
 
     def service_ids(self) -> set[str]:
-        return {*self._weekly[0]["service_id"], *self._exceptions[0]["service_id"]}
+        return {*self._weekly[0]["service_id"], *self.exceptions[0]["service_id"]}
 
     def runs_only_on(self, service: str, date: datetime.date) -> bool:
-        changes, dates, removed = self._exceptions
+        changes, dates, removed = self.exceptions
         others = (changes["service_id"] == service) & ~removed & (dates != date.toordinal())
         return service not in self._weekly[0]["service_id"] and not others.any()
 
     def coverage(self) -> str:
-        (_, first, last), (_, dates, removed) = self._weekly, self._exceptions
+        (_, first, last), (_, dates, removed) = self._weekly, self.exceptions
         known = np.concatenate([first, last, dates[~removed]])
         if not np.isfinite(known).any():
             return "it has no calendar.txt or calendar_dates.txt with dates"
         ends = (datetime.date.fromordinal(int(f(known))) for f in (np.nanmin, np.nanmax))
         return "it covers {} to {}".format(*ends)
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def open_feed(path: Path, reading: Reading) -> Feed:
@@ -114,8 +117,7 @@ def open_feed(path: Path, reading: Reading) -> Feed:
         with reading_errors(path):
             files = [file for file in (*path.glob("*"), *path.glob("*/*")) if file.is_file()]
         openers = {
-            PurePosixPath(f.relative_to(path).as_posix()): partial(f.open, "rb")
-            for f in sorted(files)
+            PurePosixPath(f.relative_to(path).as_posix()): partial(_open, f) for f in sorted(files)
         }
     else:
         archive = open_archive(path)

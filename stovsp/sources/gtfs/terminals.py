@@ -18,6 +18,8 @@ def terminals(
     line of stops each near the next does not run together.
     """
     table = feed.table("stops")
+    garbled = table.convert("stop_name", lambda name: "\ufffd" in name, bool)
+    feed.notes.count(table, garbled, "stop_name", "stop name(s) garbled; give their --encoding")
     lat, lon = table.floats("stop_lat"), table.floats("stop_lon")
     placed = (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
     ids = table["stop_id"]

@@ -194,7 +194,7 @@ def runs(
             f"{source}: {count:,} trips with frequencies expanded, and the limit is {MAX_TASKS:,}. "
             "Choose some with --route, --agency or --mode"
         )
-    rows = []
+    rows: list[tuple[str, str, float]] = []
     for trip, start in trips["start"].items():
         starts = sorted({second for span in spans.get(trip, ()) for second in range(*span)})
         rows += [(run_id(trip, s / 60), trip, s / 60 - start) for s in starts] or [
