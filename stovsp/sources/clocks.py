@@ -15,7 +15,7 @@ def _airports() -> dict[str, str]:
     return {
         code: airport["tz"]
         for kind in ("LID", "ICAO", "IATA")
-        for code, airport in airportsdata.load(kind).items()  # type: ignore[arg-type]
+        for code, airport in airportsdata.load(kind).items()
     }
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from stovsp.sources.times import parse_date
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 
 
 def day_files(folder: Path) -> dict[str, Path]:
@@ -98,7 +98,8 @@ def make_day(
     rules = attempt(_rules, sources.get("day"), overrides, reading, model)
     if rules is None:
         # Keep how times are written, or sound times would be listed as faults.
-        rules = attempt(_clock_rules, sources.get("day"), overrides, reading) or Rules()
+        rules = attempt(_clock_rules, sources.get("day"), overrides, reading)
+        rules = rules or Rules.parse({}, name)
     places = attempt(day_tables.read_places, tables.get("places"), tables.get("travel")) or Places()
     parts: dict[str, Any] = {}
     if (tasks := tables.get("tasks")) is not None:

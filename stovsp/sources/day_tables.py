@@ -117,7 +117,7 @@ def known_tasks(table: Table, column: str, ids: Collection[str]) -> None:
 
 
 def read_scenarios(table: Table, ids: np.ndarray, source: str, complete: bool) -> Scenarios | None:
-    """With `complete`, every scenario must have every task; otherwise one left out is unobserved."""
+    """With `complete`, every scenario must have every task; else one left out is unobserved."""
     if not len(table):
         table.faults.extend([f"{table.name}: has a header but no scenarios"] if complete else [])
         return None

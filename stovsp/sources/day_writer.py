@@ -35,7 +35,8 @@ def write_days(days: Iterable[Day], out: Path, overwrite: bool, nested: bool = T
             changed = [p for p in files.values() if not _same(p, moves[target] / p.name)]
             if changed and not overwrite:
                 raise InputError(
-                    f"{changed[0]} exists and would be lost. Choose another --out, or give --overwrite"
+                    f"{changed[0]} exists and would be lost. "
+                    "Choose another --out, or give --overwrite"
                 )
         others = [p for p in out.glob("*/tasks.*") if p.parent not in moves] if nested else []
         for target, written in moves.items():

@@ -104,7 +104,8 @@ class Table:
                     column, lambda t: (m := _GROUPED.fullmatch(t)) and m[1] == doubtful, bool
                 ),
                 column,
-                "may hold a decimal mark or a thousands separator; write one decimal mark, no other",
+                "may hold a decimal mark or a thousands separator; "
+                "write one decimal mark, no other",
             )
             values = self.convert(column, _number)
         return np.where(np.isfinite(values), values, np.nan)

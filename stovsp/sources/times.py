@@ -110,7 +110,7 @@ def _clock(text: str) -> tuple[float, float]:
 
 
 def read_dates(table: Table, column: str, order: str | None) -> np.ndarray:
-    """Ordinals, NaN where a cell has no date. The column as a whole must settle day or month first."""
+    """Ordinals, NaN where a cell has no date. The whole column must settle day or month first."""
     if order:
         return table.convert(column, lambda text: date_ordinal(text, order))
     dmy, mdy = (table.convert(column, lambda t, o=o: date_ordinal(t, o)) for o in ("dmy", "mdy"))  # type: ignore[misc]
