@@ -32,7 +32,9 @@ def test_entropy_constants():
     # ⌈√p/h⌉^p. Each integral of √(log count) runs up to the set's own radius.
     ball, k = quad(lambda h: np.sqrt(np.log1p(2 / h)), 0, 1)[0], np.arange(2.0, 2e6)
     box = (np.sqrt(np.log(k)) / (k * (k - 1))).sum()  # ⌈1/h⌉ = k from 1/k to 1/(k − 1)
-    assert (ball, box) == pytest.approx((theory.BALL_ENTROPY, theory.BOX_ENTROPY), abs=1e-5)
+    # The constants are rounded up, and the sum leaves out a tail of 2e-6.
+    assert 0 <= theory.BALL_ENTROPY - ball < 1e-5
+    assert 0 <= theory.BOX_ENTROPY - box < 1.2e-5
 
 
 @pytest.mark.parametrize(
