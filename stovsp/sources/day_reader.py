@@ -1,6 +1,7 @@
 """Read days from their folders."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -138,7 +139,11 @@ def check_day(day: Day) -> None:
     tasks, places, rules = day.tasks, day.places, day.rules
     used = {*tasks.origin, *tasks.destination}
     covered = {*places.points, *(place for pair in places.travel for place in pair)}
+    spellings = Counter(place.casefold() for place in used)
     named = {
+        "these places differ only in case, and are kept apart": {
+            place for place in used if spellings[place.casefold()] > 1
+        },
         "place_turn names places where no task ends": set(rules.place_turn) - used,
         "start_vehicles names places where no task starts": set(rules.start_vehicles or ()) - used,
         "type_vehicles names types that no task has": set(rules.type_vehicles)

@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -211,14 +212,15 @@ def _collect(
         cells = np.array(chunk, dtype=object)
         for i, column in names.items():
             codes, texts = pd.factorize(cells[:, i])
-            parts[column].append(np.array([_clean(text) for text in texts], dtype=object)[codes])
+            parts[column].append(np.array([clean(text) for text in texts], dtype=object)[codes])
     columns = {column: np.concatenate(part) for column, part in parts.items()}
     table = Table(name, columns, np.arange(count) + at + 2, separator, faults)
     return table.where(np.logical_or.reduce([values != "" for values in columns.values()]))
 
 
-def _clean(text: str) -> str:
-    text = text.strip()
+def clean(text: str) -> str:
+    """Cells that look the same are the same, however their accents and spaces are stored."""
+    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
     return text[1:] if text[:1] == "'" and _GUARDED.match(text) else text
 
 

@@ -66,3 +66,10 @@ def test_all_faults_are_listed_at_once(tmp_path):
 def test_faults_that_lie_between_the_files(tmp_path, files, code, words):
     result = run_cli("check", write_files(tmp_path, tasks=TASKS, **files))
     assert (result.code, words in result.err) == (code, True), result.err
+
+
+@pytest.mark.parametrize(("other", "places"), [("Cafe\u0301\u00a0Sud", 1), ("CAFÉ SUD", 2)])
+def test_places_that_look_alike(tmp_path, other, places):
+    write_files(tmp_path, tasks=f"{HEADER}A,7:00,8:00,Café Sud,{other}\n")
+    result = run_cli("check", tmp_path, "--json")
+    assert (result.json["places"], "differ only in case" in result.err) == (places, places == 2)

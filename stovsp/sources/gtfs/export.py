@@ -20,7 +20,7 @@ from stovsp.errors import InputError
 from stovsp.problem.schedule import Schedule, unused_name
 from stovsp.sources.gtfs.feed import FORMS, Feed, open_feed
 from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
-from stovsp.sources.reader import from_header, reading_errors
+from stovsp.sources.reader import clean, from_header, reading_errors
 from stovsp.sources.table import Reading
 from stovsp.sources.times import clock_minutes
 from stovsp.sources.writer import atomic
@@ -153,7 +153,7 @@ def _scheduled(
 
 def _id(cell: str) -> str:
     """As the importer reads it, where a stray byte is replaced and not kept."""
-    return cell.strip().encode(errors="surrogateescape").decode(errors="replace")
+    return clean(cell.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 def _shifted(row: Row, copy: Copy) -> Row:

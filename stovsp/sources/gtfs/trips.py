@@ -47,6 +47,9 @@ def run_id(trip: str, minutes: float) -> str:
 def read_trips(feed: Feed, services: Collection[str], filters: Filters) -> pd.DataFrame:
     """A row for each usable trip of these services, indexed by its id."""
     table = feed.table("trips")
+    listed = feed.service_ids()
+    unlisted = table.convert("service_id", lambda service: service not in listed, bool)
+    feed.notes.count(table, unlisted, "service_id", "trip(s) whose service is in no calendar")
     keep = table.convert("service_id", lambda service: service in services, bool)
     repeated = pd.Series(table["trip_id"]).duplicated().to_numpy() | (table["trip_id"] == "")
     feed.notes.skip(

@@ -73,6 +73,8 @@ def flight_records(
     departure_delay = _stated_or(table, "DepDelay", (left - start + 180) % DAY - 180)
     about = np.nan_to_num(departure_delay)
     arrival_delay = _stated_or(table, "ArrDelay", about + nearest_wrap(arrived - end - about))
+    unread = np.isnan(arrival_delay) & ~table.blank("ArrDelay")
+    tally.skip(table, keep, unread, "ArrDelay", "unusable: not a number")
     tally.skip(
         table, keep, np.abs(arrival_delay) > LONGEST_DELAY, "ArrDelay", "unusable: absurd delay"
     )

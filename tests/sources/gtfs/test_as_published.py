@@ -38,6 +38,7 @@ FORMS = {
     "long rows": lambda text: text.replace("\n", ",x\n").replace(",x\n", "\n", 1),
     "short rows": lambda text: text.replace("\n", ",note\n", 1),
     "semicolons": lambda text: text.replace(",", ";"),
+    "split accents": lambda text: text.replace("WK", "e\u0301\u00a0x", 1).replace("WK", "é x"),
     "a title": lambda text: "Summer timetable\n" + text,
     "camel case": lambda text: re.sub(r"_(\w)", lambda m: m[1].upper(), text),
     "one-digit hours": lambda text: re.sub(r",0(\d:)", r",\1", text),
@@ -90,6 +91,7 @@ def test_files_that_cannot(tmp_path, name):
     [
         (("R1,WK,t1,\n", ""), None, "repeated id"),
         (("R1,WK,x,\n", ""), None, "without two timed stops"),
+        (trip("x", "10:00", "11:00", service="wk"), None, "in no calendar"),
         (trip("x", "10:00", "09:00"), None, "without two timed stops"),
         (trip("x", "10:00", "11:00", "AZ"), ("A", 600, "Z", 660), "without a position"),
         (
