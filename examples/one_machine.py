@@ -15,7 +15,7 @@ class Jobs:
         self.release = rng.uniform(0, 50 * count * rng.uniform(0.2, 1.4), count)
         self.base = np.zeros(count)
         begun, ended = preemptive_times(self.release, self.length)
-        paused = ended - begun - self.length
+        paused = np.maximum(ended - begun - self.length, 0)
         self.features = np.column_stack([self.release, self.length, begun, ended, paused**0.5]) / 50
 
     def oracle(self):

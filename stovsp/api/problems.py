@@ -41,6 +41,8 @@ def learn(
             raise InputError(
                 f"instance {number}: features are {instance.features.shape}, not {wanted}"
             )
+        if not all(np.isfinite(each).all() for each in (instance.base, instance.features, weights)):
+            raise InputError(f"instance {number}: base, features and start must all be finite")
         if method == "imitation" and getattr(instance, "target", None) is None:
             raise InputError(f"instance {number}: imitation needs a `target` solution")
     with Workers(workers).sharing(instances) as run:

@@ -15,8 +15,8 @@ from stovsp.problem.settings import Settings
 
 _STRATA = 1000
 _SWEEPS = 12
-_MEAN_FACTORS = ("hour", "origin", "destination", "leg", "route", "route_period")
-_SPREAD_FACTORS = ("hour", "origin", "destination", "route")
+_MEAN_FACTORS = ("period", "hour", "origin", "destination", "leg", "route", "route_period")
+_SPREAD_FACTORS = ("period", "origin", "destination", "route")
 _CONTEXT = "context."
 
 Amount = Annotated[float, Field(ge=-1e8, le=1e8)]
@@ -82,7 +82,7 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
         }
 
     # One six-hour delay says little about its leg, so the mean is fitted to clipped values.
-    clipped = np.clip(own, *np.percentile(own, [1, 97]))
+    clipped = np.clip(own, *np.percentile(own, [1, 95]))
     mean, fitted = _fit_effects(clipped, columns(_MEAN_FACTORS))
     size = np.abs(clipped - fitted)
     spread, scale = _fit_effects(size / (size.mean() or 1), columns(_SPREAD_FACTORS))
@@ -104,8 +104,10 @@ def _factor(day: Day, name: str) -> np.ndarray:
         return tasks.hour.astype(str).astype(object)
     if name == "leg":
         return tasks.origin + ">" + tasks.destination
+    if name == "period":
+        return (tasks.hour // 3 * 3).astype(str).astype(object)
     if name == "route_period":
-        return tasks.route + "@" + (tasks.hour // 3 * 3).astype(str).astype(object)
+        return tasks.route + "@" + _factor(day, "period")
     if name not in ("origin", "destination", "route"):
         raise InputError(f"the delay model has an unknown factor {name!r}")
     return getattr(tasks, name)

@@ -9,6 +9,7 @@ from stovsp.learning.risk import Risk, new_seed
 from stovsp.learning.space import Space
 
 _POPULATION = 14
+_WIDEST = 100.0
 
 
 def evolve(
@@ -32,9 +33,10 @@ def evolve(
         points = strategy.ask()
         inside = np.array(points)[:, :size]
         values = rank(space.weights(inside))
-        # Among equals prefer the short step, or a flat risk would let the search drift away.
-        order = np.lexsort((np.linalg.norm(inside, axis=1), values))
-        strategy.tell(points, np.argsort(order).astype(float).tolist())
+        if np.ptp(values) == 0:  # a plateau says nothing of where to go, only to look further
+            strategy.sigma = min(1.5 * strategy.sigma, _WIDEST)
+        else:
+            strategy.tell(points, values.tolist())
         yield space.weights(np.asarray(strategy.result.xfavorite)[:size])
 
 

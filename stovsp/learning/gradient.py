@@ -9,6 +9,7 @@ from stovsp.learning.protocol import Instance, feature_sum, prices_at
 from stovsp.learning.risk import Risk, new_seed
 from stovsp.learning.space import Space
 
+_RATE = 0.3
 _DRAWS = 10  # for each day in a step of the score-function search
 
 
@@ -94,7 +95,7 @@ def _descend(
         mean, square = 0.8 * mean + 0.2 * gradient, 0.9 * square + 0.1 * gradient**2
         size = np.sqrt(square / (1 - 0.9**step))
         move = mean / (1 - 0.8**step) / np.maximum(size, 0.1 * size.mean() + 1e-300)
-        weights = space.around(weights).weights(-(1 - done) * move)
+        weights = space.around(weights).weights(-_RATE * (1 - done) * move)
         yield weights
 
 

@@ -129,7 +129,9 @@ def ksos_search(
     risk: Risk, space: Space, lam: float, budget: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Restarts in shrinking cubes; then again in a new subspace that keeps the last direction."""
-    samples = int(np.clip(budget / len(risk) / _RESTARTS - len(_SETTINGS), 8, _SAMPLES))
+    # With many features, seeing more subspaces pays better than sampling one densely.
+    rounds = _RESTARTS * (1 if space.dimension <= MOST_DIMENSIONS else space.dimension // 2)
+    samples = int(np.clip(budget / len(risk) / rounds - len(_SETTINGS), 12, _SAMPLES))
     lead, reach = None, 4.0
     while True:
         basis = subspace(space, rng, lead)

@@ -110,7 +110,7 @@ def fit(
     return Fit(weights, lam, curve, dict(zip(lams, held_out.tolist(), strict=True)), terms)
 
 
-def hold_out(sizes: Sequence[int]) -> list[int]:
-    """About a quarter of three or more days, spread evenly from the smallest to the largest."""
+def hold_out(sizes: Sequence[int], rng: np.random.Generator) -> list[int]:
+    """About a quarter of three or more days, one at random from each band of sizes."""
     order, count = np.argsort(sizes, kind="stable"), max(1, round(len(sizes) / 4))
-    return order[((np.arange(count) + 0.5) * len(sizes) / count).astype(int)].tolist()
+    return [int(rng.choice(alike)) for alike in np.array_split(order, count)]

@@ -34,6 +34,7 @@ FEATURES = (
 )
 _SIGNALS = (*LINK_SIGNALS, "first", "last")
 _MOST_LEVELS = 12
+_FAR = 2  # units of idle time, beyond which a link's price has a useful floor
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,12 @@ def learned_prices(
         seed,
     )
     first, last = (by_tail + by_head)[:, -2:].T
-    return Prices(known.first + first, known.last + last, known.link)
+    far, lowest = _FAR * signals.unit, np.minimum(by_tail + by_head.min(axis=0), 0)[:, :-2]
+    floor = (lowest * signals.ceilings(far)).sum(axis=1)
+    return Prices(known.first + first, known.last + last, known.link, far, floor)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def _weigh(
     signals: np.ndarray,
     tail: np.ndarray,
@@ -126,6 +129,8 @@ def _weigh(
 ) -> np.ndarray:
     price = np.zeros(len(tail))
     for i in range(len(tail)):
+        u, v, total = tail[i], head[i], 0.0
         for j in range(signals.shape[1]):
-            price[i] += signals[i, j] * (by_tail[tail[i], j] + by_head[head[i], j])
+            total += signals[i, j] * (by_tail[u, j] + by_head[v, j])
+        price[i] = total
     return price

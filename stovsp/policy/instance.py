@@ -17,7 +17,7 @@ from stovsp.solvers.fleet import Fleet, make_fleet
 from stovsp.solvers.lower_bound import one_call_bound
 from stovsp.solvers.network import integer_scale, min_cost_flow
 from stovsp.solvers.oracle import Oracle, following_from
-from stovsp.solvers.search import Solution, link_keys, promising_links, spread_of_links
+from stovsp.solvers.search import Solution, distinct, link_keys, promising_links, spread_of_links
 
 MOST_LINKS = 500_000  # beyond this, training holds only each task's most promising links
 
@@ -111,7 +111,7 @@ def make_instance(
                     (b.tail * n + b.head)[target[b.tail] == b.head] for b in link_blocks(layout)
                 ]
             keys.append(promising_links(layout, prices, reference.potential, 60)[0])
-            blocks = [layout.links(*np.divmod(np.unique(np.concatenate(keys)), n))]
+            blocks = [layout.links(*np.divmod(distinct(*keys), n))]
             break
     links = joined(blocks)
     instance = DayInstance(

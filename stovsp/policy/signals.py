@@ -61,6 +61,32 @@ class Signals:
             self.by_scenario, self.by_task, self.unit, self.tau,
         )  # fmt: skip
 
+    def ceilings(self, idle: float) -> np.ndarray:
+        """Tasks × LINK_SIGNALS: the most that any link out of a task has at this idle time or more."""
+        ready, due, inherited, *thresholds = self.by_scenario
+        tail, head = np.arange(len(self.layout)), np.zeros(len(self.layout), dtype=np.int64)
+        # Task 0 stands in for a head that is as demanding as any, scenario by scenario.
+        worst = ready, due.min(axis=1, keepdims=True), inherited, *(0 * t[:1] for t in thresholds)
+        by_task = self.by_task.copy()
+        by_task[:, 0, [1, 3]] = by_task[:, :, [1, 3]].min(axis=1)
+        travel, gap = np.full(len(tail), self.layout.travel.longest), np.full(len(tail), idle)
+        return 1.001 * np.maximum(
+            *(
+                _link_signals(
+                    tail,
+                    head,
+                    travel,
+                    gap,
+                    np.full(len(tail), moves, np.uint8),
+                    worst,
+                    by_task,
+                    self.unit,
+                    self.tau,
+                )
+                for moves in (0, 1)
+            )
+        )
+
 
 def delay_unit(own_delays: list[np.ndarray]) -> float:
     """Twice the mean absolute deviation of own delay: minutes for buses, half an hour for flights."""

@@ -79,7 +79,7 @@ def _search(
     rng: np.random.Generator,
 ) -> Model:
     settings, count = model.training.settings, len(instances)
-    held_out = [] if fresh else hold_out([len(one.day.tasks) for one in instances])
+    held_out = [] if fresh else hold_out([len(one.day.tasks) for one in instances], rng)
     instances = instances + [one.scored_on(f) for one, f in zip(instances, fresh, strict=False)]
     with workers.sharing(instances) as run:
         whole = Risk(run, instances, range(count))

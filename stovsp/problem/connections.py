@@ -32,6 +32,15 @@ class Links:
         return Links(self.tail[which], self.head[which], self.travel[which], self.idle[which])
 
 
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Leaves out a link that idles `far` minutes or more, if `of_tail` is at least `of_head`."""
+
+    far: float
+    of_tail: np.ndarray
+    of_head: np.ndarray
+
+
 def joined(blocks: Sequence[Links]) -> Links:
     columns = zip(*((b.tail, b.head, b.travel, b.idle) for b in blocks), strict=True)
     return Links(*(np.concatenate(column) for column in columns))
@@ -133,16 +142,26 @@ class Layout:
             broken["forbidden"] = np.isin(links.tail * len(self) + links.head, self.forbidden)
         return broken
 
-    def links_between(self, tails: np.ndarray, heads: np.ndarray) -> Links:
+    def allows(self, links: Links) -> np.ndarray:
+        tail, head = links.tail, links.head
+        unforced = (self.forced_next[tail] == NONE) & (self.forced_previous[head] == NONE)
+        sound = (links.idle >= -ROUNDING) & (tail < head) & (self.kind[tail] == self.kind[head])
+        sound &= unforced | (self.forced_next[tail] == head)
+        return sound & ~np.logical_or.reduce([~sound, *self.broken_rules(links).values()])
+
+    def links_between(
+        self, tails: np.ndarray, heads: np.ndarray, screen: Screen | None = None
+    ) -> Links:
         """Every connection from one of `tails` to one of `heads`, grouped by tail."""
         sources, row = _distinct(self.destination[tails])
         targets, column = _distinct(self.origin[heads])
         travel = self.travel(sources[:, None], targets[None, :])
         free = self.end + self.turn
+        screen = screen or Screen(np.inf, free, free)
         links = Links(
             *_in_time(
                 tails, heads, row, column, travel, free, self.start, self.kind,
-                self.forced_next, self.forced_previous,
+                self.forced_next, self.forced_previous, screen.far, screen.of_tail, screen.of_head,
             )
         )  # fmt: skip
         broken = list(self.broken_rules(links).values())
@@ -154,14 +173,21 @@ def drivable(minutes: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(minutes), minutes, 0.0)
 
 
-def link_blocks(layout: Layout, tasks: np.ndarray | None = None) -> Iterator[Links]:
+def link_blocks(
+    layout: Layout, tasks: np.ndarray | None = None, screen: Screen | None = None
+) -> Iterator[Links]:
     """All connections among `tasks` (by default the whole day), a few tails at a time."""
     tasks = np.arange(len(layout)) if tasks is None else tasks
-    starts, at = layout.start[tasks], 0
+    starts, at, longest = layout.start[tasks], 0, layout.travel.longest
     while at < len(tasks):
         tails = tasks[at : at + max(32, _BLOCK_PAIRS // (len(tasks) - at))]
         soonest = np.searchsorted(starts, layout.end[tails].min() - ROUNDING)
-        yield layout.links_between(tails, tasks[max(at, int(soonest)) :])
+        heads = tasks[max(at, int(soonest)) :]
+        if screen:
+            near = (layout.end[tails] + layout.turn[tails]).max() + longest + screen.far
+            wanted = screen.of_head[heads] > screen.of_tail[tails].min()
+            heads = heads[wanted | (layout.start[heads] < near)]
+        yield layout.links_between(tails, heads, screen)
         at += len(tails)
 
 
@@ -194,6 +220,9 @@ def _in_time(
     kind: np.ndarray,
     forced_next: np.ndarray,
     forced_previous: np.ndarray,
+    far: float,
+    of_tail: np.ndarray,
+    of_head: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     most = len(tails) * len(heads)
     tail, head = np.empty(most, np.int64), np.empty(most, np.int64)
@@ -203,6 +232,8 @@ def _in_time(
             minutes = travel[row[i], column[j]]
             spare = start[v] - free[u] - minutes
             if spare < -ROUNDING or v <= u or kind[u] != kind[v]:
+                continue
+            if spare >= far and of_tail[u] >= of_head[v]:
                 continue
             if forced_next[u] != v and (forced_next[u] != NONE or forced_previous[v] != NONE):
                 continue

@@ -52,6 +52,14 @@ class TravelTimes:
         self._pairs = np.array([pair for pair, _ in listed], dtype=np.int64)
         self._minutes = np.array([minutes for _, minutes in listed])
 
+    @property
+    def longest(self) -> float:
+        """No empty run that can be driven takes longer."""
+        placed = self._axes[:, ~np.isnan(self._axes[0])]
+        across = np.linalg.norm(np.ptp(placed, axis=1)) if placed.size else 0.0
+        arc = np.pi / 2 if self._geographic else 1  # the most by which an arc exceeds its chord
+        return float(max(across * arc * self._pace, self._minutes.max(initial=0)))
+
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """From places `a` to places `b`, broadcast. Infinite where there is no way."""
         minutes = np.zeros(np.broadcast_shapes(a.shape, b.shape))

@@ -28,7 +28,7 @@ class Tuning(Settings):
 
 
 def known_plus(layout: Layout, extra: Callable[[Links], np.ndarray], seed: int = 0) -> Prices:
-    """Known costs plus `extra`. Ties go to less empty running, and then as `seed` has it."""
+    """Known costs plus `extra`, if it is never below 0. Ties go to less empty running, then by `seed`."""
     tie = _TIE * (layout.rules.delay_cost or 1)
 
     def link(links: Links) -> np.ndarray:
@@ -39,7 +39,7 @@ def known_plus(layout: Layout, extra: Callable[[Links], np.ndarray], seed: int =
         price += extra(links)
         return price
 
-    return Prices(layout.first_cost, layout.last_cost, link)
+    return Prices(layout.first_cost, layout.last_cost, link, far=0)
 
 
 def deterministic(day: Day, seed: int = 0) -> np.ndarray:
@@ -60,7 +60,7 @@ def deterministic(day: Day, seed: int = 0) -> np.ndarray:
     # Where more vehicles wait than tasks remain, those that came last finish their day.
     free = layout.end + layout.turn
     last += empty * 1e-2 * 3 * (free.max() - free) / span
-    return fleet.cheapest(Prices(first, last, link)).following
+    return fleet.cheapest(Prices(first, last, link, far=0)).following
 
 
 def buffer(day: Day, tuning: Tuning, seed: int = 0) -> Prices:

@@ -10,10 +10,9 @@ from stovsp.errors import InputError, NoSolutionError
 from stovsp.problem.connections import ROUNDING, Layout
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import NONE, chains, first_tasks, predecessors
-from stovsp.solvers.network import Network
+from stovsp.solvers.network import SINK, SOURCE, SPARE, Network
 from stovsp.solvers.search import Prices, Solution, search
 
-SOURCE, SINK, SPARE = 0, 1, 2
 _RETURN = 0  # the row of `limits` that joins sink to source
 
 
@@ -153,7 +152,7 @@ def _fewest(layout: Layout, network: Network, toll: tuple[np.ndarray, ...] = ())
     first, last = toll or (np.zeros(n), np.zeros(n))
     # The slight price on idling only guides the search: all of it sums to less than a vehicle.
     slight = 0.5 / n / max(layout.start.max() - layout.end.min(), 1) ** 2
-    prices = Prices(1 + first, last, lambda links: slight * links.idle**2)
+    prices = Prices(1 + first, last, lambda links: slight * links.idle**2, far=0)
     return search(layout, network, prices, Solution(np.full(n, NONE), 0.0)).following
 
 

@@ -12,6 +12,8 @@ from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
 from stovsp.problem.schedule import NONE
 
+SOURCE, SINK, SPARE = 0, 1, 2  # the first fleet nodes
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

@@ -7,26 +7,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stovsp.problem.connections import Layout, Links, link_blocks
+from stovsp.problem.connections import ROUNDING, Layout, Links, Screen, link_blocks
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.network import Network
-from stovsp.solvers.oracle import Oracle, following_from
+from stovsp.solvers.oracle import Oracle
+from stovsp.solvers.parts import parts
 from stovsp.solvers.potentials import Shortlist, reduced_costs
 
 log = logging.getLogger(__name__)
 
 _ALL_AT_ONCE = 400  # tasks, up to which every link is simply priced and held
 _KEEP = 30  # links out of and into each task that one pass over the day adds
+_SPREAD = 40  # pairs tried for each task before the first pass
 _TOLERANCE = 2.0**-34  # of the largest price
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """Of beginning a vehicle's day with each task, of finishing with it, and of any links."""
+    """Of beginning a vehicle's day with each task, of finishing with it, and of any links.
+
+    No link that idles `far` minutes or more is priced below its tail's `floor`. That lets a pass
+    over a large day skip most links unpriced.
+    """
 
     first: np.ndarray
     last: np.ndarray
     link: Callable[[Links], np.ndarray]
+    far: float = np.inf
+    floor: np.ndarray | float = 0.0
 
     def vector(self, links: Links) -> np.ndarray:
         return np.concatenate([self.first, self.last, self.link(links)])
@@ -53,35 +61,62 @@ def search(
 
     `start` is any schedule within the limits.
     """
-    n, began = len(layout), time.monotonic()
-    keys = link_keys(start.following)
-    potential, proven = start.potential, n <= _ALL_AT_ONCE
+    n, deadline = len(layout), np.inf if time_limit is None else time.monotonic() + time_limit
+    following, potential, price, optimal = np.full(n, NONE), np.zeros(network.nodes), 0.0, True
+    for tasks in parts(layout, network, _ALL_AT_ONCE):
+        part = _search_part(layout, network, prices, start, tasks, deadline)
+        assert part.potential is not None
+        own = np.concatenate(
+            [tasks, n + tasks, 2 * n + np.r_[network.begin[tasks], network.finish[tasks]].clip(0)]
+        )
+        following[tasks], potential[own] = part.following[tasks], part.potential[own]
+        price, optimal = price + part.price, optimal and part.optimal
+    if not optimal:
+        log.warning("the oracle stopped at its time limit; a cheaper schedule may exist")
+    return Solution(following, price, potential, optimal)
+
+
+def _search_part(
+    layout: Layout,
+    network: Network,
+    prices: Prices,
+    start: Solution,
+    tasks: np.ndarray,
+    deadline: float,
+) -> Solution:
+    n, inner = len(layout), network.of_pieces(tasks, tasks)
+    nodes = np.concatenate([tasks, n + tasks, np.arange(2 * n, network.nodes)])
+    local, following = np.full(n, NONE), np.full(n, NONE)
+    local[tasks], following[tasks] = np.arange(len(tasks)), start.following[tasks]
+    potential, proven = start.potential, len(tasks) <= _ALL_AT_ONCE
     if proven:
-        keys = np.concatenate([block.tail * n + block.head for block in link_blocks(layout)])
-    elif potential is None:
-        keys = np.union1d(keys, spread_of_links(layout))
+        entering = np.concatenate([b.tail * n + b.head for b in link_blocks(layout, tasks)])
     else:
-        keys = np.union1d(keys, promising_links(layout, prices, potential, _KEEP)[0])
-    following = start.following
+        entering = spread_of_links(layout, tasks)
+    keys = distinct(link_keys(following), entering)
     while True:
-        links = layout.links(keys // n, keys % n)
-        vector = prices.vector(links)
+        links = layout.links(*np.divmod(keys, n))
+        vector = np.concatenate([prices.first[tasks], prices.last[tasks], prices.link(links)])
         feasible = np.searchsorted(keys, link_keys(following))
-        oracle = Oracle(network, links.tail, links.head, feasible, potential)
+        guide = None if potential is None else potential[nodes]
+        oracle = Oracle(inner, local[links.tail], local[links.head], feasible, guide)
         used = oracle(vector)
-        following, potential = following_from(links.tail, links.head, used), oracle.potential
-        assert potential is not None
-        if not proven:
-            if time_limit is not None and time.monotonic() - began > time_limit:
-                log.warning("the oracle stopped at its time limit; a cheaper schedule may exist")
-                break
-            entering, lowest = promising_links(layout, prices, potential, _KEEP)
-            grown = np.union1d(keys, entering)
-            proven = lowest >= -_TOLERANCE * np.abs(vector).max() or len(grown) == len(keys)
-            keys = grown
-        if proven:
-            break
-    return Solution(following, float(vector[used].sum()), potential, proven)
+        chosen, following = links[used[2 * len(tasks) :]], np.full(n, NONE)
+        following[chosen.tail], potential = chosen.head, np.zeros(network.nodes)
+        potential[nodes] = oracle.potential
+        if not proven and time.monotonic() < deadline:
+            entering, lowest = promising_links(layout, prices, potential, _KEEP, tasks)
+            held, keys = len(keys), distinct(keys, entering)
+            proven = lowest >= -_TOLERANCE * np.abs(vector).max() or len(keys) == held
+            if not proven:
+                continue
+        return Solution(following, float(vector[used].sum()), potential, proven)
+
+
+def distinct(*keys: np.ndarray) -> np.ndarray:
+    """Sorted, and each once. On these keys it is many times faster than `np.unique`."""
+    ordered = np.sort(np.concatenate(keys))
+    return ordered[np.diff(ordered, prepend=-1) != 0]
 
 
 def link_keys(following: np.ndarray) -> np.ndarray:
@@ -91,26 +126,34 @@ def link_keys(following: np.ndarray) -> np.ndarray:
 
 
 def promising_links(
-    layout: Layout, prices: Prices, potential: np.ndarray, keep: int
+    layout: Layout,
+    prices: Prices,
+    potential: np.ndarray,
+    keep: int,
+    tasks: np.ndarray | None = None,
 ) -> tuple[np.ndarray, float]:
     """One pass over the day: the keys of each task's best links, and the lowest reduced cost."""
     n = len(layout)
     shortlist, lowest = Shortlist(n, keep), 0.0
-    for block in link_blocks(layout):
+    screen = Screen(
+        prices.far, prices.floor + potential[:n], potential[n : 2 * n] + 1e-4 * np.ptp(potential)
+    )
+    for block in link_blocks(layout, tasks, screen):
         reduced = reduced_costs(block.tail, block.head, prices.link(block), potential, n)
         shortlist.offer(block.tail, block.head, reduced, block.tail * n + block.head)
         lowest = min(lowest, reduced.min(initial=0))
     return shortlist.chosen(), lowest
 
 
-def spread_of_links(layout: Layout) -> np.ndarray:
-    """Links of every length, short ones most often, whose optimum gives fair first potentials."""
-    n = len(layout)
-    shortlist = Shortlist(n, 12)
-    for block in link_blocks(layout):
-        value = (block.idle + 1) * scramble(block, 0)
-        shortlist.offer(block.tail, block.head, value, block.tail * n + block.head)
-    return shortlist.chosen()
+def spread_of_links(layout: Layout, tasks: np.ndarray | None = None) -> np.ndarray:
+    """Keys of links of every length, short ones most often. Their optimum gives fair potentials."""
+    tasks = np.arange(len(layout)) if tasks is None else tasks
+    count, rng = len(tasks), np.random.default_rng(0)
+    soonest = np.searchsorted(layout.start[tasks], (layout.end + layout.turn)[tasks] - ROUNDING)
+    later = soonest[:, None] + (count / 3 * rng.random((count, _SPREAD)) ** 2).astype(np.int64)
+    tail, head = np.nonzero(later < count)[0], later[later < count]
+    links = layout.links(tasks[tail], tasks[head])
+    return (links.tail * len(layout) + links.head)[layout.allows(links)]
 
 
 def scramble(links: Links, seed: int) -> np.ndarray:

@@ -1,0 +1,173 @@
+"""Lower bounds and exact schedules by column generation."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from ortools.linear_solver.pywraplp import Solver
+
+from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.schedule import NONE, chains
+from stovsp.solvers.fleet import Fleet
+from stovsp.solvers.lower_bound import own_costs, pairwise_prices
+from stovsp.solvers.master import Master
+from stovsp.solvers.polish import polish
+from stovsp.solvers.pricing import Priced, Pricer
+
+MOST_TASKS = 2000  # beyond this no round of pricing would finish, so none is begun
+_SMOOTHING = 0.8  # duals stay this near those of the best bound, or they swing for many rounds
+_EFFORT = 2e8  # nodes × scenarios in a round of pricing, about half a second
+_MOST_COLUMNS = 30_000
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """No schedule costs less than `bound`, even if the search was `stopped` early."""
+
+    following: np.ndarray
+    bound: float
+    stopped: bool
+
+
+def lower_bound(fleet: Fleet, scenarios: Scenarios, seconds: float) -> Proof:
+    """The better of the one-call bound and the Lagrangian bound of any pricing round."""
+    return _solve(fleet, scenarios, None, seconds, integer=False)
+
+
+def exact(fleet: Fleet, scenarios: Scenarios, start: np.ndarray | None, seconds: float) -> Proof:
+    """The best schedule on these scenarios, or the best found in the time and a bound."""
+    return _solve(fleet, scenarios, start, seconds, integer=True)
+
+
+def _solve(
+    fleet: Fleet, scenarios: Scenarios, start: np.ndarray | None, seconds: float, integer: bool
+) -> Proof:
+    layout, deadline = fleet.layout, time.monotonic() + seconds
+    own, relaxed = own_costs(layout, scenarios), fleet.cheapest(pairwise_prices(layout, scenarios))
+    bound, following = own.sum() + relaxed.price, relaxed.following if start is None else start
+    if integer or len(layout) <= MOST_TASKS:
+        following = polish(
+            fleet, scenarios, following, None, seconds / 3, quiet=True, thorough=integer
+        )
+    if len(layout) > MOST_TASKS or time.monotonic() >= deadline:
+        return Proof(following, float(bound), True)
+    assert relaxed.potential is not None
+    out, into, of_fleet = np.split(relaxed.potential, [len(layout), 2 * len(layout)])
+    search = _Search(
+        fleet, scenarios, following, bound, np.concatenate([own + into - out, of_fleet])
+    )
+    settled = search.generate(deadline - integer * seconds / 4)
+    if integer and not search.closed:
+        settled = search.round_off(deadline)
+    return Proof(search.following, float(min(search.bound, search.cost)), not settled)
+
+
+class _Search:
+    """Holds the best schedule with its `cost`, and the best `bound` with the duals that gave it."""
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        scenarios: Scenarios,
+        following: np.ndarray,
+        bound: float,
+        duals: np.ndarray,
+    ) -> None:
+        self.layout, self.network = fleet.layout, fleet.network
+        self.pricer, self.effort = (
+            Pricer(self.layout, scenarios),
+            int(_EFFORT / (len(scenarios) + 20)),
+        )
+        self.following, self.bound, self.centre = following, bound, duals
+        self.costs = {block: self.pricer.cost(block) for block in map(tuple, chains(following))}
+        self.cost = sum(self.costs.values())
+        self.tolerance = 1e-9 * max(self.cost, 1e-6)
+        # No optimum has more vehicles than the best schedule's cost would pay for.
+        spare, each = (
+            self.cost - own_costs(self.layout, scenarios).sum(),
+            self.layout.rules.vehicle_cost,
+        )
+        self.vehicles = int(min(self.network.limits[0, 2], spare / each + 1e-6 if each else np.inf))
+
+    @property
+    def closed(self) -> bool:
+        return self.cost - self.bound <= 100 * self.tolerance
+
+    def generate(self, deadline: float) -> bool:
+        """Whether the linear program was solved before the deadline."""
+        master, smoothing, effort = self._master(integer=False), _SMOOTHING, self.effort // 10
+        while not self.closed:
+            left = deadline - time.monotonic()
+            if left <= 0 or master.solve(left) != Solver.OPTIMAL:
+                return False
+            if master.value - self.bound <= 100 * self.tolerance:
+                break
+            duals = smoothing * self.centre + (1 - smoothing) * master.duals()
+            priced = self._price(duals, effort)
+            if (bound := self._lagrangian(duals, priced.least)) > self.bound:
+                self.bound, self.centre = bound, duals
+            new = [block for block in priced.blocks if block not in self.costs]
+            for block in new:
+                self.costs[block] = self.pricer.cost(block)
+                master.add(block, self.costs[block])
+            if not new and not priced.complete:
+                if effort == 10 * self.effort:
+                    return False
+                effort = min(4 * effort, 10 * self.effort)
+            elif not new and not smoothing:
+                break
+            else:
+                smoothing = _SMOOTHING if new else max(smoothing - 0.2, 0) * (smoothing > 0.3)
+        return True
+
+    def round_off(self, deadline: float) -> bool:
+        """Solve the integer master. With every block that could improve in it, that is a proof."""
+        settled = False
+        for _ in range(2):
+            # A better schedule's blocks have reduced costs that sum to less than this.
+            least = self._price(self.centre, self.effort)
+            room = self.cost - self._lagrangian(self.centre, least.least) + self.tolerance
+            near = self._price(self.centre, self.effort // 2, room)
+            whole = near.complete and len(near.blocks) <= _MOST_COLUMNS
+            blocks = {*map(tuple, chains(self.following)), *(near.blocks if whole else self.costs)}
+            self.costs = {b: self.costs.get(b) or self.pricer.cost(b) for b in sorted(blocks)}
+            master = self._master(integer=True)
+            status = master.solve(deadline - time.monotonic())
+            better = (
+                status in (Solver.OPTIMAL, Solver.FEASIBLE)
+                and master.value < self.cost - self.tolerance
+            )
+            if better:
+                self.following, self.cost = np.full(len(self.layout), NONE), master.value
+                for block in master.chosen():
+                    self.following[list(block[:-1])] = block[1:]
+            settled = status == Solver.OPTIMAL
+            self.bound = self.cost if whole and settled else self.bound
+            if self.closed or not (better and settled):
+                break
+        return settled
+
+    def _master(self, integer: bool) -> Master:
+        master = Master(self.network, integer)
+        for block, cost in self.costs.items():
+            master.add(block, cost)
+        return master
+
+    def _price(self, duals: np.ndarray, effort: int, below: float | None = None) -> Priced:
+        network, (of_tasks, of_fleet) = self.network, np.split(duals, [len(self.layout)])
+        first = np.where(
+            network.begin == NONE, np.inf, self.layout.first_cost + of_fleet[network.begin]
+        )
+        last = np.where(
+            network.finish == NONE, np.inf, self.layout.last_cost - of_fleet[network.finish]
+        )
+        return self.pricer(of_tasks, first, last, effort, below)
+
+    def _lagrangian(self, duals: np.ndarray, least: np.ndarray) -> float:
+        """Valid for any duals, as each task begins one block at most."""
+        of_tasks, of_fleet = np.split(duals, [len(self.layout)])
+        source, target, capacity, _ = self.network.limits.T
+        edges = np.minimum(of_fleet[source] - of_fleet[target], 0) @ np.minimum(
+            capacity, self.vehicles
+        )
+        return float(of_tasks.sum() + edges + np.sort(least)[: self.vehicles].sum())

@@ -1,0 +1,54 @@
+"""Column generation's master problem: choose blocks that cover each task once, within the limits."""
+
+import numpy as np
+from ortools.linear_solver import pywraplp
+
+from stovsp.solvers.network import Network
+from stovsp.solvers.pricing import Block
+
+
+class Master:
+    """A row for each task, then a row for each fleet node, where what flows in flows out."""
+
+    def __init__(self, network: Network, integer: bool) -> None:
+        self.network, self.integer = network, integer
+        self.solver = solver = pywraplp.Solver.CreateSolver("SCIP" if integer else "GLOP")
+        if not integer:  # presolve would throw the last basis away
+            solver.SetSolverSpecificParametersAsString("use_preprocessing: false")
+        self.rows = [
+            solver.Constraint(need, need)
+            for need in [1] * network.tasks + [0] * network.fleet_nodes
+        ]
+        self.columns: dict[Block, pywraplp.Variable] = {}
+        for source, target, capacity, _ in network.limits.tolist():
+            self._join(solver.NumVar(0, capacity, ""), source, target)
+
+    def add(self, block: Block, cost: float) -> None:
+        solver = self.solver
+        column = solver.BoolVar("") if self.integer else solver.NumVar(0, solver.infinity(), "")
+        self.columns[block] = column
+        solver.Objective().SetCoefficient(column, cost)
+        for task in block:
+            self.rows[task].SetCoefficient(column, 1)
+        self._join(column, self.network.begin[block[0]], self.network.finish[block[-1]])
+
+    def _join(self, column: pywraplp.Variable, source: int, target: int) -> None:
+        self.rows[self.network.tasks + source].SetCoefficient(column, -1)
+        self.rows[self.network.tasks + target].SetCoefficient(column, 1)
+
+    def solve(self, seconds: float) -> int:
+        self.solver.SetTimeLimit(int(1000 * min(max(seconds, 0.05), 1e9)))
+        parameters = pywraplp.MPSolverParameters()
+        if self.integer:
+            parameters.SetDoubleParam(parameters.RELATIVE_MIP_GAP, 1e-9)
+        return self.solver.Solve(parameters)
+
+    @property
+    def value(self) -> float:
+        return self.solver.Objective().Value()
+
+    def duals(self) -> np.ndarray:
+        return np.array([row.dual_value() for row in self.rows])
+
+    def chosen(self) -> list[Block]:
+        return [block for block, column in self.columns.items() if column.solution_value() > 0.5]
