@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from stovsp.api.feeds import export_gtfs, import_gtfs
     from stovsp.api.models import bound, compare, read_model, train
     from stovsp.api.problems import learn
-    from stovsp.api.schedules import evaluate, schedule
-    from stovsp.api.studies import run_study
+    from stovsp.api.schedules import evaluate, explain, schedule
+    from stovsp.api.studies import init, run_study
     from stovsp.problem.day import Day
 
 __all__ = [
@@ -27,10 +27,12 @@ __all__ = [
     "check",
     "compare",
     "evaluate",
+    "explain",
     "export_gtfs",
     "generate",
     "import_gtfs",
     "import_history",
+    "init",
     "learn",
     "read_day",
     "read_model",

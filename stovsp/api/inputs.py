@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,8 +14,8 @@ from stovsp.sources import day_reader, documents
 from stovsp.sources.table import Reading
 
 PathLike = str | os.PathLike[str]
-DayLike = Day | pd.DataFrame | PathLike
-DaysLike = DayLike | Iterable[DayLike]
+DayLike: TypeAlias = Day | pd.DataFrame | PathLike
+DaysLike: TypeAlias = DayLike | Iterable[DayLike]
 ModelLike = Model | PathLike
 RulesLike = Mapping[str, Any] | None
 

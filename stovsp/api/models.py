@@ -10,6 +10,7 @@ from stovsp.learning.trust import Trust
 from stovsp.policy import training
 from stovsp.policy.assessment import Assessment, assess_model
 from stovsp.policy.model import Model, Training
+from stovsp.problem.operations import Operations
 from stovsp.problem.schedule import successors
 from stovsp.sources import documents
 from stovsp.sources.writer import check_writable
@@ -39,8 +40,11 @@ def train(
     require: str | Sequence[str] = (),
     confidence: float = 0.95,
     certificate: str = "betting",
+    engine: str = "kernel",
+    operations: RulesLike = None,
     seed: int = 0,
     workers: int = 1,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Learn arc weights, tune the baselines and, from history, fit the delay model.
@@ -50,8 +54,15 @@ def train(
     test, NoSolutionError is raised and nothing is written.
     On KeyboardInterrupt the best model so far goes to `out` before the interrupt goes on.
     """
-    given = {"method": method, "lam": lam, "budget": budget, "score": score, "context": context}
+    given: dict[str, object] = {
+        "method": method,
+        "lam": lam,
+        "budget": budget,
+        "score": score,
+        "context": context,
+    }
     given |= {"confidence": confidence, "certificate": certificate, "seed": seed}
+    given |= {"engine": engine, "operations": operations or {}}
     given["require"] = [require] if isinstance(require, str) else require
     given["imitate"] = imitate if isinstance(imitate, str) else None
     settings, read, targets = Training.parse(given, "train"), as_days(days, None, rules), []
@@ -71,7 +82,7 @@ def train(
             progress(stage, done)
 
     try:
-        model = training.train(read, settings, Workers(workers), watch, targets)
+        model = training.train(read, settings, Workers(workers, cluster), watch, targets)
     except KeyboardInterrupt:
         if out is None or best is None:
             raise
@@ -88,13 +99,20 @@ def compare(
     policies: Sequence[str] = (),
     *,
     rules: RulesLike = None,
+    operations: RulesLike = None,
     seed: int = 0,
     workers: int = 1,
 ) -> Comparison:
     """Set the first policy against each other one, day by day. By default: all that apply."""
     at_least(0, seed=seed)
     trained = as_model(model)
-    trial = Trial(as_days(days, trained, rules), trained, policies, seed)
+    trial = Trial(
+        as_days(days, trained, rules),
+        trained,
+        policies,
+        seed,
+        Operations.parse(operations or {}, "operations"),
+    )
     return comparison.compare(trial, Workers(workers))
 
 
@@ -109,6 +127,7 @@ def bound(
     confidence: float = 0.95,
     epsilon: float = 0.0,
     budget: int | None = None,
+    time_limit: float = 120,
     seed: int = 0,
     workers: int = 1,
 ) -> Trust:
@@ -118,7 +137,9 @@ def bound(
     """
     at_least(0, seed=seed)
     given = {"baseline": baseline, "certificate": certificate, "confidence": confidence}
-    settings = Assessment.parse(given | {"epsilon": epsilon, "budget": budget}, "bound")
+    settings = Assessment.parse(
+        given | {"epsilon": epsilon, "budget": budget, "time_limit": time_limit}, "bound"
+    )
     trained = model if isinstance(model, Model) else read_model(model)
     known, fresh = (as_days(days, trained, rules) for days in (train, test))
     return assess_model(trained, known, fresh, settings, seed, Workers(workers))

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -11,15 +11,18 @@ from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, a
 from stovsp.delays.replay import is_history
 from stovsp.errors import InputError
 from stovsp.learning.intervals import Estimate, estimate
-from stovsp.policy.plan import plan
+from stovsp.policy import explanation
+from stovsp.policy.explanation import Explanation
+from stovsp.policy.plan import plan, plan_exactly
 from stovsp.policy.prepare import inherit, prepare, scoring_scenarios
 from stovsp.problem.day import Day, without_outcomes
+from stovsp.problem.operations import Operations
 from stovsp.problem.scenarios import no_delays
 from stovsp.problem.schedule import Schedule, successors
 from stovsp.simulation.metrics import ENGINES, NOT_MODELLED, perform
+from stovsp.solvers import columns
 from stovsp.solvers.breaches import Breach, breaches
 from stovsp.solvers.fleet import extra_vehicles, make_fleet
-from stovsp.solvers.lower_bound import one_call_bound
 from stovsp.solvers.naming import named_schedule
 from stovsp.sources.schedule_files import read_schedule, schedule_frame
 from stovsp.sources.table import Reading
@@ -38,6 +41,7 @@ class Plan:
     day: Day
     schedule: Schedule
     policy: str
+    lower_bound: float | None = None  # on the planning scenarios, from the policy `exact`
 
     def __repr__(self) -> str:
         return f"Plan({self.day.name!r}, {self.policy!r}, {self.schedule.vehicles} vehicles)"
@@ -61,7 +65,7 @@ class Plan:
             write_tables(Path(path), {"schedule": self.to_frame()})
 
 
-ScheduleLike = Plan | Schedule | pd.DataFrame | PathLike
+ScheduleLike: TypeAlias = Plan | Schedule | pd.DataFrame | PathLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,16 +100,26 @@ def schedule(
     policy: str | None = None,
     *,
     rules: RulesLike = None,
+    polish: bool = False,
+    time_limit: float | None = None,
     seed: int = 0,
 ) -> Plan:
-    """Plan a day. The policy is `learned` if there is a model, and otherwise `deterministic`."""
-    at_least(0, seed=seed)
+    """Plan a day. The policy is `learned` if there is a model, and otherwise `deterministic`.
+
+    `time_limit` is in seconds, for polishing, `exact` (both 60 by default) or the oracle.
+    """
+    at_least(0, seed=seed, time_limit=time_limit)
     trained = as_model(model)
     prepared = without_outcomes(prepare(as_day(day, trained, rules), trained, seed))
     policy = policy or ("learned" if trained else "deterministic")
     if extra_vehicles(prepared) != prepared.rules.extra_vehicles and policy != "current":
         log.warning("vehicles have no price and no limit, so extra_vehicles is taken as 0")
-    following = plan(prepared, policy, trained, [seed])[0]
+    if policy == "exact":
+        proof = plan_exactly(prepared, trained, time_limit)
+        return Plan(prepared, named_schedule(prepared, proof.following), policy, proof.bound)
+    following = plan(prepared, policy, trained, [seed], polish, time_limit)[0]
+    if polish and policy != "polished":
+        policy = "polished" if policy == "learned" else f"polished {policy}"
     return Plan(prepared, named_schedule(prepared, following), policy)
 
 
@@ -116,27 +130,36 @@ def evaluate(
     *,
     rules: RulesLike = None,
     engine: str = "kernel",
+    operations: RulesLike = None,
     lower_bound: bool = False,
+    time_limit: float = 30,
     events: bool = False,
     seed: int = 0,
 ) -> Evaluation:
     """Score a schedule as it is, on the day's outcomes if it has any, and list the rules it breaks.
 
-    `events` keeps the simulator's log, and so runs SimPy whatever the `engine`.
+    `events` keeps the simulator's log; it and `operations` run SimPy whatever the `engine`.
+    `time_limit` is the seconds spent on tightening the lower bound.
     """
     if engine not in ENGINES:
         raise InputError(f"engine = {engine!r}: should be {' or '.join(ENGINES)}")
-    at_least(0, seed=seed)
+    at_least(0, seed=seed, time_limit=time_limit)
+    control = Operations.parse(operations or {}, "operations")
+    if lower_bound and control.active:
+        raise InputError("the lower bound does not hold with spares, swaps or other operations on")
     trained = as_model(model)
     given = inherit(as_day(day, trained, rules), trained)
     scenarios = scoring_scenarios(given, trained, seed) or no_delays(len(given.tasks))
     blocks = as_schedule(schedule, given)
     following = successors(given.tasks, blocks)
     event_log: list[Any] | None = [] if events else None
-    performance = perform(given.layout, following, scenarios, engine, event_log)
+    performance = perform(given.layout, following, scenarios, engine, event_log, control, seed)
     figures = performance.figures()
     if lower_bound:
-        figures["lower_bound"] = one_call_bound(make_fleet(given), scenarios)
+        proof = columns.lower_bound(make_fleet(given), scenarios, time_limit)
+        figures["lower_bound"] = proof.bound
+        if proof.stopped:
+            log.warning("the lower bound stopped at its limit of time or size: valid, but looser")
     notes = [NOT_MODELLED]
     if is_history(given) and given.rules.on_time_at == "start":
         notes.append("History models arrivals only, so on time at the start counts knock-on alone.")
@@ -155,6 +178,24 @@ def evaluate(
     )
 
 
+def explain(
+    day: DayLike,
+    task: str,
+    model: ModelLike,
+    *,
+    alternatives: int = 3,
+    rules: RulesLike = None,
+    seed: int = 0,
+) -> Explanation:
+    """Why the model follows `task` as it does, and what the next best choices would cost."""
+    at_least(0, alternatives=alternatives, seed=seed)
+    trained = as_model(model)
+    if trained is None:
+        raise InputError("explain needs a model (--model)")
+    prepared = prepare(as_day(day, trained, rules), trained, seed)
+    return explanation.explain(prepared, str(task), trained, alternatives, seed)
+
+
 def as_schedule(schedule: ScheduleLike, day: Day) -> Schedule:
     if isinstance(schedule, Plan | Schedule):
         return schedule.schedule if isinstance(schedule, Plan) else schedule
@@ -166,6 +207,15 @@ def _event_frame(day: Day, blocks: Schedule, events: list[Any]) -> pd.DataFrame:
     ids = day.tasks.ids
     vehicle = {task: name for name, block in blocks.blocks.items() for task in block}
     return pd.DataFrame(
-        [(e.scenario + 1, e.time, vehicle[ids[e.vehicle]], e.kind, ids[e.task]) for e in events],
+        [
+            (
+                e.scenario + 1,
+                e.time,
+                "spare" if e.vehicle < 0 else vehicle[ids[e.vehicle]],
+                e.kind,
+                ids[e.task],
+            )
+            for e in events
+        ],
         columns=["scenario", "minutes", "vehicle", "event", "task_id"],
     )

@@ -16,6 +16,7 @@ from stovsp.api.schedules import schedule
 from stovsp.errors import NoSolutionError
 from stovsp.report.study_page import study_page
 from stovsp.sources.documents import FORMAT, write_model
+from stovsp.sources.shipped import copy_shipped
 from stovsp.sources.writer import check_writable, write_tables, write_text
 from stovsp.study.design import Study, cells, read_study
 from stovsp.study.findings import finding, generalisation_rate, results_table, value_label
@@ -35,12 +36,18 @@ class StudyResult:
     report: Path
 
 
+def init(folder: PathLike) -> list[Path]:
+    """Write the sample data and the commented studies into `folder`, and list them."""
+    return copy_shipped(Path(folder))
+
+
 def run_study(
     file: PathLike,
     out: PathLike | None = None,
     *,
     seed: int | None = None,
     workers: int = 1,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> StudyResult:
     """Results go in `out`, by default `out/` and the file's name. Finished cells are reused."""
@@ -49,7 +56,9 @@ def run_study(
     study = read_study(path, seed)
     todo = cells(study, str(path))
     check_writable(folder / "report.html")
-    runner = Runner(path.parent, folder / "cells", Workers(workers), progress or (lambda *_: None))
+    runner = Runner(
+        path.parent, folder / "cells", Workers(workers, cluster), progress or (lambda *_: None)
+    )
     results = [
         runner.run(cell, f"{i} of {len(todo)}: " if len(todo) > 1 else "")
         for i, cell in enumerate(todo, start=1)
@@ -75,7 +84,7 @@ def run_study(
         folder / "summary.json", to_json(summary, indent=1, inf_nan_mode="null").decode() + "\n"
     )
     shown = min(plans, key=lambda plan: abs(len(plan.day.tasks) - 100), default=None)
-    example = shown and (shown.day, shown.schedule)
+    example = (shown.day, shown.schedule) if shown else None
     page = study_page(results, days, example, summary, path.name, path.read_text("utf-8"))
     write_text(folder / "report.html", page)
     return StudyResult(table, summary, folder / "report.html")

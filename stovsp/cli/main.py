@@ -25,12 +25,14 @@ exports.command("gtfs")(feeds.export_gtfs)
 app.add_typer(imports, name="import")
 app.add_typer(exports, name="export")
 for command in (
+    studies.init,
     studies.study,
     days.generate,
     days.check,
     models.train,
     schedules.schedule,
     schedules.evaluate,
+    schedules.explain,
     models.compare,
     models.bound,
 ):

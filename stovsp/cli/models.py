@@ -9,12 +9,14 @@ import typer
 import stovsp
 from stovsp.cli.options import (
     CORES,
+    Cluster,
     DayPaths,
     Given,
     Json,
     ModelPath,
     Seed,
     WorkerCount,
+    with_operations,
     with_rules,
 )
 from stovsp.cli.output import print_json, print_table, progress_bar
@@ -44,8 +46,10 @@ def read_days(paths: list[Path], model: "Model | None", given: Given) -> "list[D
 
 
 @with_rules
+@with_operations
 def train(
     given: Given,
+    operations: dict[str, Any],
     days: DayPaths,
     out: Annotated[Path, typer.Option(help="The model to write, as JSON.")],
     method: Annotated[str, typer.Option(help="cma, gradient, ksos or imitation.")] = "cma",
@@ -69,6 +73,8 @@ def train(
     ] = None,
     confidence: Confidence = 0.95,
     certificate: CertificateName = "betting",
+    engine: Annotated[str, typer.Option(help="kernel, or simpy as a black box.")] = "kernel",
+    cluster: Cluster = None,
     seed: Seed = 0,
     workers: WorkerCount = CORES,
     as_json: Json = False,
@@ -81,6 +87,7 @@ def train(
                 read, out=out, method=method, lam=lam, budget=budget, score=score,
                 context=use_context or (), imitate=imitate and _teacher(imitate, read, given),
                 require=require or (), confidence=confidence, certificate=certificate,
+                engine=engine, operations=operations, cluster=cluster,
                 seed=seed, workers=workers, progress=progress,
             )  # fmt: skip
     except KeyboardInterrupt as stop:
@@ -133,8 +140,10 @@ def _print_training(model: "Model") -> None:
 
 
 @with_rules
+@with_operations
 def compare(
     given: Given,
+    operations: dict[str, Any],
     days: DayPaths,
     model: ModelPath = None,
     policy: Annotated[
@@ -150,7 +159,9 @@ def compare(
 
     trained = stovsp.read_model(model) if model else None
     read = read_days(days, trained, given)
-    result = stovsp.compare(read, trained, policy or (), seed=seed, workers=workers)
+    result = stovsp.compare(
+        read, trained, policy or (), operations=operations, seed=seed, workers=workers
+    )
     if not result.sections:
         raise stovsp.NoSolutionError(result.scores[0].fault)
     if out:
@@ -180,6 +191,7 @@ def bound(
     confidence: Confidence = 0.95,
     epsilon: Annotated[float, typer.Option(help="Noise ε₀ with which it is deployed.")] = 0.0,
     budget: Annotated[int | None, typer.Option(help="Oracle calls for the new search.")] = None,
+    time_limit: Annotated[float, typer.Option(help="Seconds for all the lower bounds.")] = 120,
     seed: Seed = 0,
     workers: WorkerCount = CORES,
     as_json: Json = False,
@@ -189,7 +201,7 @@ def bound(
     trust = stovsp.bound(
         trained, read_days(train, trained, given), read_days(test, trained, given),
         baseline=baseline, certificate=certificate, confidence=confidence, epsilon=epsilon,
-        budget=budget, seed=seed, workers=workers,
+        budget=budget, time_limit=time_limit, seed=seed, workers=workers,
     )  # fmt: skip
     if as_json:
         return print_json(trust.to_dict())

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from stovsp.errors import InputError
+from stovsp.problem.operations import Operations
 from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 
@@ -25,6 +26,7 @@ DayPaths = Annotated[
 ModelPath = Annotated[Path | None, typer.Option("--model", help="A model from `train`.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 WorkerCount = Annotated[int, typer.Option("--workers", help="Processes to use.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace days of the same name.")]
 
@@ -132,3 +134,6 @@ def _parameter(group: type[Settings], name: str, kind: Any, panel: str) -> inspe
         default=None,
         annotation=Annotated[typed | None, option],
     )
+
+
+with_operations = settings_options(Operations, "operations", "Operations (any of them runs SimPy)")

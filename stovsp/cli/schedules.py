@@ -1,12 +1,13 @@
 """Commands that make and score schedules."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import stovsp
-from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_rules
+from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.report.words import FIGURES, rules_in_words
 
@@ -26,8 +27,14 @@ def schedule(
         str | None,
         typer.Option(
             help="learned (the default with a model), deterministic (without), buffer, decay, "
-            "percentile, expected-delay or current."
+            "percentile, expected-delay, current or exact."
         ),
+    ] = None,
+    polish: Annotated[
+        bool, typer.Option("--polish", help="Improve it on its simulated cost.")
+    ] = False,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds for polishing or exact (60), or for the oracle.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Also write this .html page.")] = None,
     seed: Seed = 0,
@@ -43,8 +50,11 @@ def schedule(
     read = stovsp.read_day(day, model=trained, rules=given.rules, **given.reading)
     for path in outputs:
         check_writable(path)
-    plan = stovsp.schedule(read, trained, policy, seed=seed)
+    plan = stovsp.schedule(read, trained, policy, polish=polish, time_limit=time_limit, seed=seed)
     expected, rules = stovsp.evaluate(plan.day, plan), plan.day.rules.in_force()
+    if plan.lower_bound is not None:
+        gap = max(expected.figures["cost"] / (plan.lower_bound or 1) - 1, 0)
+        expected.figures.update(lower_bound=plan.lower_bound, gap=gap)
     for path in outputs:
         plan.save(path)
     if as_json:
@@ -55,8 +65,10 @@ def schedule(
 
 
 @with_rules
+@with_operations
 def evaluate(
     given: Given,
+    operations: dict[str, Any],
     day: DayPath,
     blocks: Annotated[Path, typer.Argument(metavar="SCHEDULE", help="With vehicle and task_id.")],
     model: ModelPath = None,
@@ -64,6 +76,7 @@ def evaluate(
     lower_bound: Annotated[
         bool, typer.Option("--lower-bound", help="Also prove a cost that no schedule beats.")
     ] = False,
+    time_limit: Annotated[float, typer.Option(help="Seconds for the lower bound.")] = 30,
     events: Annotated[Path | None, typer.Option(help="Write the simulator's log here.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -77,11 +90,66 @@ def evaluate(
     read = stovsp.read_day(day, model=trained, rules=given.rules, **given.reading)
     result = stovsp.evaluate(
         read, read_schedule(blocks, Reading(**given.reading), read), trained,
-        engine=engine, lower_bound=lower_bound, events=bool(events), seed=seed,
+        engine=engine, operations=operations, lower_bound=lower_bound, time_limit=time_limit,
+        events=bool(events), seed=seed,
     )  # fmt: skip
     if events:
         write_tables(events, {"events": result.events})
     return print_json(result.to_dict()) if as_json else _print_evaluation(result)
+
+
+@with_rules
+def explain(
+    given: Given,
+    day: DayPath,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A task's id.")],
+    model: Annotated[Path, typer.Option(help="A model from `train`.")],
+    alternatives: Annotated[int, typer.Option(help="How many other choices to show.")] = 3,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Say why the model follows a task as it does, and what the next best choices would cost."""
+    from stovsp.policy.features import describe
+
+    trained = stovsp.read_model(model)
+    read = stovsp.read_day(day, model=trained, rules=given.rules, **given.reading)
+    why = stovsp.explain(read, task, trained, alternatives=alternatives, seed=seed)
+    if as_json:
+        return print_json(asdict(why))
+    made = why.choices[0]
+    print(
+        f"After {task} the vehicle {f'does {made.task}' if made.task else 'ends its day'}, because "
+        "no other choice gives the whole day a lower price.\n"
+    )
+    rows = []
+    for each in why.choices:
+        notes = ["chosen"] * (each is made) + ["current"] * each.current
+        notes += ["ruled out by the rules or the fleet"] * (each.price is None)
+        own = (each.idle_minutes, each.empty_run_minutes, each.knock_on_minutes, each.price)
+        cells = ["" if v is None else f"{v:z.1f}" for v in own]
+        cells += ["" if v is None else f"{v:+z.2f}" for v in (each.day_price, each.day_cost)]
+        rows.append([each.task or "(none)", *cells, each.vehicles or "", ", ".join(notes)])
+    print_table(
+        [
+            "next task",
+            "idle",
+            "empty run",
+            "knock-on",
+            "price",
+            "day's price",
+            "day's cost",
+            "vehicles",
+            "",
+        ],
+        rows,
+    )
+    print(
+        f"\nTimes are minutes. Each choice has the rest of the day planned anew around it. The "
+        f"day's cost is simulated on the {why.scored_on}.\n\nThe price of the choice made:"
+    )
+    parts = list(why.by_feature.items())
+    parts[9:] = [("all other features", sum(price for _, price in parts[9:]))] if parts[9:] else []
+    return print_table((), [(name, f"{price:+z.2f}", describe(name)) for name, price in parts])
 
 
 def _print_evaluation(result: "Evaluation") -> None:

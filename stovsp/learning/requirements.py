@@ -18,7 +18,7 @@ _GRAMMAR = re.compile(
 
 @dataclass(frozen=True)
 class Requirement:
-    """`measure` is at most (`sign` 1) or at least (−1) `number`, times a `rival`'s if one is named."""
+    """`measure` is at most (`sign` 1) or at least (−1) `number`, times any `rival`'s."""
 
     text: str
     measure: str
@@ -35,8 +35,8 @@ def parse_requirement(text: str, measures: Collection[str], rivals: Collection[s
     match = _GRAMMAR.fullmatch(text.strip().lower())
     if not match:
         raise InputError(
-            f"requirement {text!r}: should be MEASURE <= LIMIT or MEASURE >= LIMIT, where the limit "
-            "is a number, a policy, or a number * a policy"
+            f"requirement {text!r}: should be MEASURE <= LIMIT or MEASURE >= LIMIT, where the "
+            "limit is a number, a policy, or a number * a policy"
         )
     measure, relation = match[1], match[2]
     number, rival = match[3] or match[6] or "1", match[4] or match[5]

@@ -52,11 +52,12 @@ class SafetyTest:
                 np.array([limit.low]), limit.low, limit.high, self.delta, self.test
             )
             if needed is None:
-                raise NoSolutionError(f"{limit.text!r} leaves no margin, so no test can confirm it")
+                raise NoSolutionError(f"{limit.text!r} leaves no margin for a test to confirm")
             if needed > self.days:
                 raise NoSolutionError(
-                    f"too few days to confirm {limit.text!r}: even flawless ones pass only from "
-                    f"{needed} safety days ({_in_all(needed)} days in all), and there are {self.days}"
+                    f"too few days to confirm {limit.text!r}: even flawless ones pass only "
+                    f"from {needed} safety days ({_in_all(needed)} days in all), "
+                    f"and there are {self.days}"
                 )
 
     def predicted(self, excess: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.settings import Settings
 from stovsp.simulation.metrics import perform
+from stovsp.solvers.columns import lower_bound
 from stovsp.workers.pool import Workers
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class Assessment(Settings):
     confidence: float = Field(0.95, ge=0.5, lt=1)
     epsilon: float = Field(0, ge=0)
     budget: int | None = Field(None, ge=1)
+    time_limit: float = Field(120, ge=0)  # seconds for the lower bounds of all days together
 
 
 def assess_model(
@@ -46,6 +48,8 @@ def assess_model(
     workers: Workers,
 ) -> Trust:
     record = model.training
+    if record.settings.operations.active:
+        raise InputError("the lower bound does not hold for a model trained with operations on")
     if settings.epsilon > record.lam:
         raise InputError(
             f"epsilon = {settings.epsilon:g}: should be at most the model's λ, {record.lam:g}"
@@ -81,6 +85,13 @@ def assess_model(
         costs = {
             name: np.array(run(_cost, [(i, name) for i in range(len(pairs))])) for name in names
         }
+        proofs = run(_floor, [(i, settings.time_limit / len(pairs)) for i in range(len(pairs))])
+    floors, stopped = np.array(proofs).T
+    if stopped.any():
+        log.warning(
+            "%d lower bound(s) hit the time limit: valid, but looser, and a rerun may differ",
+            stopped.sum(),
+        )
     rival = min(costs, key=lambda name: costs[name][:count].mean())
     inquiry = Inquiry(
         lam=record.lam,
@@ -93,7 +104,6 @@ def assess_model(
         every = Risk(run, instances, range(len(instances)))
         known, fresh = every.on(range(count)), every.on(range(count, len(instances)))
         space = make_space(known, model.weights, model.box, model.step, new_seed(rng))
-        floors = every.each("lower_bound")
         rivals = {rival: (costs[rival][:count], costs[rival][count:])}
         trust = assess(known, fresh, space, inquiry, rivals, (floors[:count], floors[count:]), rng)
     return replace(trust, scored_on=" and ".join(sorted({s.source for _, s in pairs[count:]})))
@@ -110,3 +120,9 @@ def _cost(shared: tuple[list[DayInstance], Model], job: tuple[int, str]) -> floa
     instance, model = shared[0][job[0]], shared[1]
     following = plan(instance.day, job[1], model)[0]
     return perform(instance.day.layout, following, instance.scoring).figures()["cost_per_task"]
+
+
+def _floor(shared: tuple[list[DayInstance], Model], job: tuple[int, float]) -> tuple[float, bool]:
+    instance = shared[0][job[0]]
+    proof = lower_bound(instance.fleet, instance.scoring, job[1])
+    return proof.bound / len(instance.day.tasks), proof.stopped

@@ -23,10 +23,12 @@ FEATURES = (
     *LINK_SIGNALS,
     *(
         f"{signal}*{fact}"
-        for signal in ("made_late", "tight_somewhat")
+        for signal in ("made_late", "long_tail")
         for fact in ("head.reach", "head.busy", "head.day_left", "tail.inherited", "head.density")
     ),
     "tight_somewhat*tail.spread",
+    "tight_somewhat*head.reach",
+    "tight_somewhat*tail.inherited",
     "first",
     "first*head.density",
     "first*head.reach",
@@ -51,6 +53,20 @@ def parse_feature(name: str) -> Term:
     if signal not in _SIGNALS or (rest and not (side in ("tail", "head") and known_fact)):
         raise InputError(f"unknown feature {name!r}{nearest(name, FEATURES)}")
     return Term(signal, side or "tail", fact)
+
+
+def describe(name: str) -> str:
+    """A feature in words, or nothing for a name that is none."""
+    signal, _, rest = name.partition("*")
+    side, _, fact = rest.partition(".")
+    words = LINK_SIGNALS | {
+        "first": "beginning a vehicle's day",
+        "last": "finishing a vehicle's day",
+    }
+    whose = "the first task" if side == "tail" else "the second task"
+    return words.get(signal, "") + (
+        f"; times, for {whose}, {TASK_SIGNALS.get(fact, fact)}" if rest else ""
+    )
 
 
 def context_features(days: Sequence[Day], names: Sequence[str]) -> list[str]:

@@ -10,8 +10,10 @@ from stovsp.policy.features import feature_matrix
 from stovsp.policy.signals import make_signals, reference_prices
 from stovsp.problem.connections import Links, joined, link_blocks
 from stovsp.problem.day import Day, planning_scenarios, without_outcomes
+from stovsp.problem.operations import Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.simulation.kernel import mean_lateness
+from stovsp.simulation.metrics import perform
 from stovsp.solvers.baselines import known_plus
 from stovsp.solvers.fleet import Fleet, make_fleet
 from stovsp.solvers.lower_bound import one_call_bound
@@ -36,6 +38,7 @@ class DayInstance:
     base: np.ndarray
     features: np.ndarray
     target: np.ndarray | None = None
+    simulated: Operations | None = None
 
     def oracle(self) -> Oracle:
         links, potential = self.links, self.reference.potential
@@ -45,7 +48,11 @@ class DayInstance:
         return following_from(self.links.tail, self.links.head, solution)
 
     def cost(self, solution: np.ndarray) -> float:
-        late = mean_lateness(self.day.layout, self.following(solution), self.scoring)
+        layout, following = self.day.layout, self.following(solution)
+        if self.simulated is not None:
+            ran = perform(layout, following, self.scoring, "simpy", None, self.simulated)
+            return float(ran.by_scenario()["cost"].mean()) / len(layout)
+        late = mean_lateness(layout, following, self.scoring)
         return (self.known[solution].sum() + self.day.rules.delay_cost * late) / len(self.day.tasks)
 
     def lower_bound(self) -> float:
@@ -71,7 +78,7 @@ class DayInstance:
         )
 
     def imitating(self, following: np.ndarray) -> "DayInstance":
-        """A connection that the rules forbid is read as the end of one block and start of another."""
+        """A connection that the rules forbid is read as a break between two blocks."""
         used = following[self.links.tail] == self.links.head
         first, last = np.ones((2, len(following)), dtype=bool)
         first[self.links.head[used]] = last[self.links.tail[used]] = False

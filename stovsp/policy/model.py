@@ -13,6 +13,7 @@ from stovsp.learning.safety import Guarantee
 from stovsp.learning.terms import ErrorTerms
 from stovsp.policy.features import parse_feature
 from stovsp.problem.day import Day
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 from stovsp.solvers.baselines import Tuning
@@ -30,7 +31,14 @@ class Training(Settings):
     require: tuple[str, ...] = ()
     confidence: float = Field(0.95, ge=0.5, lt=1)
     certificate: Test = "betting"
+    engine: Literal["kernel", "simpy"] = "kernel"
+    operations: Operations = QUIET
     seed: int = Field(0, ge=0)
+
+    @property
+    def simulated(self) -> Operations | None:
+        """The operations under which SimPy scores, or None for the recursion."""
+        return self.operations if self.engine == "simpy" or self.operations.active else None
 
 
 class Feature(Settings):

@@ -101,6 +101,7 @@ def _polished(
     )
     if policy == "current" and (broken := breaches(day, named_schedule(day, start))):
         raise InputError(
-            f"{day.name}: `current` cannot be polished, as it breaks {broken[0].rule}: {broken[0].detail}"
+            f"{day.name}: `current` cannot be polished, as it breaks {broken[0].rule}: "
+            f"{broken[0].detail}"
         )
     return polish(fleet, scenarios, start, prior, SECONDS if seconds is None else seconds, seed)

@@ -15,6 +15,7 @@ from stovsp.policy.plan import BASELINES, plan
 from stovsp.policy.prepare import prepare
 from stovsp.policy.untrained import Watch
 from stovsp.problem.day import Day
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.simulation.metrics import perform
 from stovsp.workers.pool import Workers
@@ -112,23 +113,28 @@ def _safety_test(limits: Sequence[Limit], days: int, settings: Training) -> Safe
 
 
 def _limit(requirement: Requirement, typical: np.ndarray | None, theirs: float = 1.0) -> Limit:
-    """A share has a range of its own. Any other excess is capped well above its `typical` values."""
+    """A share has a range of its own. Any other excess is capped well above `typical`."""
     text, at_zero = requirement.text, float(requirement.excess(np.zeros(1), theirs)[0])
     if typical is None or (requirement.measure == "on_time_share" and not requirement.rival):
-        return Limit(text, *sorted((at_zero, at_zero + requirement.sign)))
+        low, high = sorted((at_zero, at_zero + requirement.sign))
+        return Limit(text, low, high)
     room = max(2 * np.ptp(typical), 2 * abs(typical.mean()), 0.02 * abs(at_zero), 1e-9)
     low = min(typical.min(), 0) - room
     low = max(low, at_zero) if requirement.sign > 0 else low
     return Limit(text, float(low), float(max(typical.max() + room, room / 2)), clipped=True)
 
 
-def _figures(day: Day, following: np.ndarray, scenarios: Scenarios) -> list[float]:
-    figures = perform(day.layout, following, scenarios).figures()
+def _figures(
+    day: Day, following: np.ndarray, scenarios: Scenarios, operations: Operations
+) -> list[float]:
+    figures = perform(day.layout, following, scenarios, operations=operations).figures()
     return [figures[name] for name in MEASURES]
 
 
 def _observe(instance: DayInstance, solution: np.ndarray, noise: np.ndarray) -> list[float]:
-    return _figures(instance.day, instance.following(solution), instance.scoring)
+    return _figures(
+        instance.day, instance.following(solution), instance.scoring, instance.simulated or QUIET
+    )
 
 
 def _measured(
@@ -149,4 +155,6 @@ def _measure_day(
     shared: tuple[Sequence[tuple[Day, Scenarios]], Model], job: tuple[int, str]
 ) -> list[float]:
     day, scenarios = shared[0][job[0]]
-    return _figures(day, plan(day, job[1], shared[1])[0], scenarios)
+    return _figures(
+        day, plan(day, job[1], shared[1])[0], scenarios, shared[1].training.settings.operations
+    )

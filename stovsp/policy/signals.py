@@ -20,18 +20,20 @@ from stovsp.solvers.search import Prices, Solution
 # In minutes. "The reference" is the schedule that one fixed price gives.
 LINK_SIGNALS = {
     "passed_on": "delay that the first task is expected to pass to the second",
-    "passed_on_if_late": "the same, were the first task half a unit later",
-    "passed_on_if_very_late": "the same, were it one and a half units later",
-    "passed_on_to_typical": "the same, were the second task's own start delay its mean",
+    "passed_on_if_late": "delay passed on, were the first task a little later",
+    "passed_on_if_very_late": "delay passed on, were the first task much later",
+    "passed_on_to_typical": "delay passed on, were the second task's start delay its mean",
     "made_late": "lateness caused, counting what the first task inherits in the reference",
     "made_late_further": "lateness caused in the next two tasks of the reference",
-    "tight_very": "decays with mean slack, over 0.3 units",
-    "tight": "decays with mean slack, over 0.6 units",
-    "tight_somewhat": "decays with mean slack, over 1.2 units",
-    "tight_slightly": "decays with mean slack, over 2.4 units",
-    "tight_for_spread": "decays with mean slack, over the first task's own spread",
-    "short_idle": "decays with timetabled idle time, as the tuned `decay` baseline does",
+    "tight_very": "little slack, fading very fast as it grows",
+    "tight": "little slack, fading fast",
+    "tight_somewhat": "little slack, fading slowly",
+    "tight_slightly": "little slack, fading very slowly",
+    "tight_for_spread": "little slack for how much the first task's delay varies",
+    "short_idle": "short idle time, as the decay baseline sees it",
     "empty_run": "timetabled empty running",
+    "long_tail": "little slack for the first task's usual range of delay, with a long tail",
+    "short_tail": "little slack for the first task's usual range of delay, with a short tail",
 }
 TASK_SIGNALS = {
     "reach": "later tasks that a minute lost here reaches in the reference",
@@ -62,13 +64,13 @@ class Signals:
         )  # fmt: skip
 
     def ceilings(self, idle: float) -> np.ndarray:
-        """Tasks × LINK_SIGNALS: the most that any link out of a task has at this idle time or more."""
+        """Tasks × LINK_SIGNALS: the most on any link out of a task that idles this long."""
         ready, due, inherited, *thresholds = self.by_scenario
         tail, head = np.arange(len(self.layout)), np.zeros(len(self.layout), dtype=np.int64)
         # Task 0 stands in for a head that is as demanding as any, scenario by scenario.
         worst = ready, due.min(axis=1, keepdims=True), inherited, *(0 * t[:1] for t in thresholds)
         by_task = self.by_task.copy()
-        by_task[:, 0, [1, 3]] = by_task[:, :, [1, 3]].min(axis=1)
+        by_task[:, 0, [1, 3, 6]] = by_task[:, :, [1, 3, 6]].min(axis=1)
         travel, gap = np.full(len(tail), self.layout.travel.longest), np.full(len(tail), idle)
         return 1.001 * np.maximum(
             *(
@@ -89,7 +91,7 @@ class Signals:
 
 
 def delay_unit(own_delays: list[np.ndarray]) -> float:
-    """Twice the mean absolute deviation of own delay: minutes for buses, half an hour for flights."""
+    """Twice the mean absolute deviation of own delay: minutes for buses, far more for flights."""
     return max(float(np.mean([2 * np.abs(own - own.mean()).mean() for own in own_delays])), 0.5)
 
 
@@ -122,8 +124,14 @@ def make_signals(
     due = np.stack([scenarios.start_delay, scenarios.start_delay - scenarios.approach_delay])
     spread = np.abs(own - own.mean(axis=1, keepdims=True)).mean(axis=1) + 0.1 * unit
     worst = (ready + np.maximum(inherited, 1.5 * unit)).max(axis=2)
+    # A few scenarios give the middle of a skewed delay far more surely than its mean.
+    ordered, count = np.sort(ready, axis=2), len(scenarios)
+    lower, upper = ordered[..., : -(-count // 2)], ordered[..., count // 2 : -(-9 * count // 10)]
+    usual = (upper.mean(axis=2) - lower.mean(axis=2)) + 0.05 * unit
+    middles = lower.mean(axis=2), np.median(due, axis=2)
+    means = ready.mean(axis=2), due.mean(axis=2)
     by_task = np.stack(
-        [ready.mean(axis=2), due.mean(axis=2), worst, due.min(axis=2), np.stack([spread] * 2)], -1
+        [*means, worst, due.min(axis=2), np.stack([spread] * 2), *middles, usual], -1
     )
     begun = np.searchsorted(layout.start, layout.start, side="right")
     running = begun - np.searchsorted(np.sort(layout.end + layout.turn + unit), layout.start)
@@ -164,7 +172,7 @@ def _link_signals(
     tau: float,
 ) -> np.ndarray:
     ready, due, inherited, early, second, third = by_scenario
-    out, count = np.zeros((len(tail), 13), np.float32), ready.shape[2]
+    out, count = np.zeros((len(tail), 15), np.float32), ready.shape[2]
     zero, late, very_late = np.float32(0), np.float32(0.5 * unit), np.float32(1.5 * unit)
     for i in range(len(tail)):
         u, v, m = tail[i], head[i], moves[i]
@@ -195,4 +203,8 @@ def _link_signals(
         out[i, 10] = spread * np.exp(-room / (2 * spread)) + lack / 2
         out[i, 11] = tau * np.exp(-idle[i] / tau)
         out[i, 12] = travel[i]
+        slack, usual = idle[i] - by_task[m, u, 5] + by_task[m, v, 6], by_task[m, u, 7]
+        room, lack = max(slack, 0.0) / usual, max(-slack, 0.0)
+        out[i, 13] = usual / (1 + room / 3) ** 3 + lack
+        out[i, 14] = usual / (1 + room / 8) ** 8 + lack
     return out

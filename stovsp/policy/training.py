@@ -21,7 +21,7 @@ from stovsp.workers.pool import Workers
 
 _NOISE_LEVELS = (0.02, 0.1, 0.5)  # noise on an arc that λ is chosen among, in first steps
 _WORK = 200  # seconds of one core that the default budget aims at
-_TEACHER = "decay"
+_TEACHER = "polished"
 
 
 def train(
@@ -66,7 +66,7 @@ def train(
 
 def _teach(shared: tuple[list[DayInstance], str, Model], day: int) -> np.ndarray:
     instances, teacher, model = shared
-    return plan(instances[day].day, teacher, model.with_weights(starting_weights(model)[-2]))[0]
+    return plan(instances[day].day, teacher, model.with_weights(starting_weights(model)[-3]))[0]
 
 
 def _search(
@@ -107,15 +107,19 @@ def _search(
         lam=found.lam,
         curve=tuple((step.calls, step.risk) for step in found.curve),
         validation=tuple(found.validation.items()),
-        error_terms=found.terms,
+        # The lower bound does not hold once a control room can undo delay.
+        error_terms=None if settings.operations.active else found.terms,
     )
 
 
 def default_budget(instances: Sequence[DayInstance]) -> int:
     """From the days' sizes and never from a clock, so that a run can be repeated exactly."""
+    scoring = 1.5e-9 if instances[0].simulated is None else 1.5e-5  # for a task in a scenario
     seconds = np.mean(
         [
-            1e-4 + len(one.day.tasks) * (1.2e-5 + 1.5e-9 * len(one.scoring)) + 5e-8 * len(one.links)
+            1e-4
+            + len(one.day.tasks) * (1.2e-5 + scoring * len(one.scoring))
+            + 5e-8 * len(one.links)
             for one in instances
         ]
     )
@@ -137,5 +141,6 @@ def starting_weights(model: Model) -> np.ndarray:
         for part in (0.0, 0.5)
         for c in (0.03, 0.1, 0.3)
     ]
+    blends += [{"passed_on": 0.2, "made_late": 0.3, "long_tail": c} for c in (0.5, 1, 2)]
     rows = np.array([[blend.get(name, 0.0) for name in model.names] for blend in blends])
     return np.clip(rows * model.scales, -model.box, model.box)

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 _ENOUGH_OUTCOMES = 200  # real outcomes, from which they train better than a model's draws
 _FOLDS = 10
+_SIMULATED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ def training_days(
         log.warning("with one day of history, the delay model has seen the day that it plans")
     # A day must not be planned on a fit that has seen its own delays.
     folds = min(len(history), _FOLDS)
-    blind = {}
+    blind: dict[Day, DelayModel] = {}
     for fold in range(folds if folds > 1 else 0):
         others = [day for i, day in enumerate(history) if i % folds != fold]
         blind |= dict.fromkeys(history[fold::folds], fit_delay_model(others, settings.context))
@@ -63,4 +64,6 @@ def training_days(
             raise InputError(f"{day.name}: --score draws needs history or assumed delays")
         scoring.append(pair[0])
         fresh += [pair[1]] if len(days) < 3 else []
+    if settings.simulated is not None:  # SimPy is a thousand times slower, so it gets a sample
+        scoring, fresh = ([s.some(slice(_SIMULATED)) for s in sets] for sets in (scoring, fresh))
     return TrainingDays(prepared, scoring, fresh, delay_model)

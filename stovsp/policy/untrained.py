@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,12 +37,13 @@ def untrained(
     unit = delay_unit(
         [planning_scenarios(day, "training").own_end_delay(day.tasks.length) for day in days]
     )
-    instances = []
+    instances: list[DayInstance] = []
     for day, scoring in zip(days, data.scoring, strict=True):
         watch("preparing days", len(instances) / len(days), None)
         instances.append(
             make_instance(day, scoring, unit, targets[len(instances)] if targets else None)
         )
+    instances = [replace(one, simulated=settings.simulated) for one in instances]
     with workers.sharing(instances) as run:
         tuning = tune_baselines(
             run,

@@ -80,7 +80,7 @@ class Layout:
         return self.links(tail, following[tail])
 
     def of_pieces(self, first: np.ndarray, last: np.ndarray) -> "Layout":
-        """Runs of tasks, each from `first` (rising) to `last`, as tasks that may join if in time."""
+        """Runs of tasks, each from `first` (rising) to `last`, as tasks under no rule but time."""
         none = np.full(len(first), NONE)
         return Layout(
             Rules(), self.start[first], self.end[last], self.turn[last], self.origin[first],

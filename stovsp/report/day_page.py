@@ -105,7 +105,7 @@ def _punctuality(day: Day, runs: dict[str, Performance]) -> Part:
         )
         items.append(Item(f"By {kind}, least punctual first", by_route, half=True))
     rules = day.rules
-    text = f"A task is on time if at most {rules.on_time_minutes:g} minutes late at its {rules.on_time_at}."
+    text = f"On time is at most {rules.on_time_minutes:g} minutes late at the {rules.on_time_at}."
     return Part("Punctuality", [text], items)
 
 

@@ -34,7 +34,7 @@ def differences_chart(section: Section, figure: str) -> go.Figure:
 
 
 def sweep_chart(points: Sequence[CellResult], figure: str, against: str | None = None) -> go.Figure:
-    """`figure` for each policy along a sweep; as a percentage above the policy `against`, if given."""
+    """`figure` for each policy along a sweep, or its percentage above the policy `against`."""
     setting, (label, form) = points[0].cell.setting, FIGURES[figure]
     values = [point.cell.value for point in points]
     numeric = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)

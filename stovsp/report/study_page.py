@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stovsp.delays.replay import is_history
+from stovsp.policy.features import describe
 from stovsp.policy.model import Model
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
@@ -22,6 +23,8 @@ from stovsp.study.running import CellResult
 
 _POLICIES = {
     "learned": "prices connections by weights learned from past days",
+    "polished": "improves the learned schedule on its simulated cost",
+    "exact": "is the optimum on the planning scenarios, as far as time allows",
     "decay": "puts a price on short idle time that fades as it grows",
     "buffer": "aims at a fixed idle time",
     "deterministic": "ignores delays",
@@ -122,9 +125,7 @@ def _sweep(points: list[CellResult]) -> Part:
     )
     return Part(
         "Fleet frontier" if fleet else f"Sweep of {cell.setting}" + ", retrained" * cell.retrained,
-        [
-            f"Everything else stays as above, and the model is {how}. Scored on {scored_on or 'nothing'}."
-        ],
+        [f"All else is as above, with the model {how}. Scored on {scored_on or 'nothing'}."],
         [
             Item("Punctuality", charts.sweep_chart(points, "on_time_share"), half=True),
             second,
@@ -189,6 +190,9 @@ def _model(model: Model | None) -> Part | None:
         items.append(
             Item("Training curve, after λ was chosen", charts.training_chart(model), half=True)
         )
+    top = sorted(model.features, key=lambda feature: -abs(feature.weight))[:6]
+    rows = [[each.name, f"{each.weight:+.2f}", describe(each.name)] for each in top]
+    items.append(Item("What the largest mean", table=(["feature", "weight", "meaning"], rows)))
     return Part("The model", [text], items)
 
 

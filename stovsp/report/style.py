@@ -1,4 +1,4 @@
-"""The look that all charts share. Colours are Okabe and Ito's, which colour-blind readers can tell."""
+"""The look of all charts, in Okabe and Ito's colours for colour-blind readers."""
 
 import html
 from typing import Any
@@ -16,6 +16,7 @@ _POLICIES = {
     "deterministic": (RED, "triangle-up"),
     "expected-delay": (PINK, "triangle-down"),
     "percentile": (SKY, "cross"),
+    "polished": ("#003f63", "star"),
     "current": ("#000000", "x"),
 }
 

@@ -11,12 +11,17 @@ Table = tuple[list[str], list[list[str]]]
 FIGURES = {
     "cost": ("cost", ",.1f"),
     "lower_bound": ("lower bound on cost", ",.1f"),
+    "gap": ("gap to that bound", ".3%"),
     "cost_per_task": ("cost per task", ",.2f"),
     "vehicles": ("vehicles", ",.5g"),
     "delay_minutes": ("delay minutes", ",.1f"),
     "knock_on_minutes": ("knock-on minutes", ",.1f"),
     "on_time_share": ("on time", ".1%"),
     "deadhead_minutes": ("empty minutes", ",.0f"),
+    "spare_calls": ("calls of a spare", ",.2f"),
+    "swaps": ("swaps", ",.2f"),
+    "breakdowns": ("breakdowns", ",.2f"),
+    "cancellations": ("cancellations", ",.2f"),
     "block_hours": ("block hours", ",.1f"),
     "longest_block_hours": ("longest block, hours", ",.1f"),
     "route_changes": ("route changes", ",.0f"),
@@ -27,7 +32,14 @@ _IN_COMPARISONS = (
     "delay_minutes",
     "knock_on_minutes",
     "on_time_share",
+)
+_IF_ANY = (
     "deadhead_minutes",
+    "route_changes",
+    "spare_calls",
+    "swaps",
+    "breakdowns",
+    "cancellations",
 )
 
 
@@ -41,8 +53,13 @@ def rules_in_words(rules: Mapping[str, Any]) -> str:
 
 
 def means_table(section: "Section") -> Table:
-    return ["policy", *(FIGURES[name][0] for name in _IN_COMPARISONS)], [
-        [policy, *(f"{means[name]:{FIGURES[name][1]}}" for name in _IN_COMPARISONS)]
+    every = section.means.values()
+    names = [
+        *_IN_COMPARISONS,
+        *(name for name in _IF_ANY if any(means.get(name) for means in every)),
+    ]
+    return ["policy", *(FIGURES[name][0] for name in names)], [
+        [policy, *(f"{means[name]:{FIGURES[name][1]}}" for name in names)]
         for policy, means in section.means.items()
     ]
 

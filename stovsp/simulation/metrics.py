@@ -1,15 +1,17 @@
 """The figures by which a schedule is judged."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from stovsp.problem.connections import ROUNDING, Layout, drivable
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, chains, first_tasks
 from stovsp.simulation.kernel import propagate
-from stovsp.simulation.simulator import Event, simulate
+from stovsp.simulation.simulator import INCIDENTS, Event, simulate
 
 ENGINES = ("simpy", "kernel")
 NOT_MODELLED = "Drivers, fuel and maintenance are not modelled."
@@ -24,6 +26,8 @@ class Performance:
     scenarios: Scenarios
     starts: np.ndarray
     ends: np.ndarray
+    operations: Operations = QUIET
+    incidents: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def lateness(self) -> np.ndarray:
@@ -40,17 +44,22 @@ class Performance:
         layout, rules = self.layout, self.layout.rules
         at_start = rules.on_time_at == "start"
         late = self.starts - layout.start[:, None] if at_start else self.ends - layout.end[:, None]
-        return (late <= rules.on_time_minutes + ROUNDING) & self.scenarios.observed
+        ran = self.scenarios.observed & ~self.incidents.get("cancel", np.False_)
+        return (late <= rules.on_time_minutes + ROUNDING) & ran
 
     def by_scenario(self) -> dict[str, np.ndarray]:
         delay = self.lateness.sum(axis=0)
         seen = np.maximum(self.scenarios.observed.sum(axis=0), 1)
+        counts = {kind: where.sum(axis=0) for kind, where in self.incidents.items()}
+        cost = known_cost(self.layout, self.following) + self.layout.rules.delay_cost * delay
+        cost += self.operations.spares * self.operations.standby_cost
+        cost += sum(getattr(self.operations, f"{kind}_cost") * n for kind, n in counts.items())
         return {
-            "cost": known_cost(self.layout, self.following) + self.layout.rules.delay_cost * delay,
+            "cost": cost,
             "delay_minutes": delay,
             "knock_on_minutes": self.knock_on.sum(axis=0),
             "on_time_share": self.on_time.sum(axis=0) / seen,
-        }
+        } | {INCIDENTS[kind]: count for kind, count in counts.items()}
 
     def figures(self) -> dict[str, float]:
         means = {name: float(values.mean()) for name, values in self.by_scenario().items()}
@@ -64,12 +73,15 @@ def perform(
     scenarios: Scenarios,
     engine: str = "kernel",
     log: list[Event] | None = None,
+    operations: Operations = QUIET,
+    seed: int = 0,
 ) -> Performance:
-    if engine == "simpy" or log is not None:
-        return Performance(
-            layout, following, scenarios, *simulate(layout, following, scenarios, log)
-        )
-    return Performance(layout, following, scenarios, *propagate(layout, following, scenarios))
+    """A log or any operation needs SimPy, whatever the `engine`."""
+    if engine == "kernel" and log is None and not operations.active:
+        return Performance(layout, following, scenarios, *propagate(layout, following, scenarios))
+    ran = simulate(layout, following, scenarios, log, operations, seed)
+    incidents = ran.incidents if operations.active else {}
+    return Performance(layout, following, scenarios, ran.starts, ran.ends, operations, incidents)
 
 
 def known_cost(layout: Layout, following: np.ndarray) -> float:

@@ -1,20 +1,38 @@
-"""The SimPy model that defines a schedule's cost: a process for each vehicle."""
+"""The SimPy model that defines a schedule's cost: a process for each vehicle.
 
+With operations on, a further process watches each task that is waiting for its vehicle. It acts
+only on what has happened by then.
+"""
+
+import zlib
 from collections.abc import Generator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import simpy
 
 from stovsp.problem.connections import Layout
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, first_tasks
 from stovsp.simulation.kernel import travel_after
 
+Process = Generator[simpy.Event, Any, None]
+INCIDENTS = {
+    "spare": "spare_calls",
+    "swap": "swaps",
+    "breakdown": "breakdowns",
+    "cancel": "cancellations",
+}
+
 
 @dataclass(frozen=True)
 class Event:
-    """`vehicle` is the index of its first task. `kind` is ready, start or end."""
+    """`vehicle` is the index of its first task, or NONE for a spare.
+
+    `kind` is ready, start, end, or one of INCIDENTS.
+    """
 
     scenario: int
     time: float
@@ -23,38 +41,198 @@ class Event:
     task: int
 
 
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    """Arrays of tasks × scenarios. `incidents` marks where each kind happened."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    incidents: dict[str, np.ndarray]
+
+
 def simulate(
-    layout: Layout, following: np.ndarray, scenarios: Scenarios, log: list[Event] | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Actual starts and ends, as tasks × scenarios. Events are added to `log` in time order."""
-    starts, ends = np.empty_like(scenarios.run_delay), np.empty_like(scenarios.run_delay)
-    travel = travel_after(layout, following)
-
-    def vehicle(env: simpy.Environment, s: int, task: int) -> Generator[simpy.Event, None, None]:
-        start_delay, run_delay, leave_delay, approach_delay = (d[:, s] for d in scenarios.delays)
-        name = task
-
-        def record(kind: str) -> float:
-            if log is not None:
-                log.append(Event(s, env.now, name, kind, task))
-            return env.now
-
-        while True:
-            yield env.timeout(max(0, layout.start[task] + start_delay[task] - env.now))
-            starts[task, s] = record("start")
-            yield env.timeout(max(0, layout.end[task] - layout.start[task] + run_delay[task]))
-            ends[task, s] = record("end")
-            done, task = task, int(following[task])
-            if task == NONE:
-                return
-            yield env.timeout(layout.turn[done])
-            if layout.destination[done] != layout.origin[task]:
-                yield env.timeout(max(0, travel[done] + leave_delay[done] + approach_delay[task]))
-            record("ready")
-
+    layout: Layout,
+    following: np.ndarray,
+    scenarios: Scenarios,
+    log: list[Event] | None = None,
+    operations: Operations = QUIET,
+    seed: int = 0,
+) -> Simulated:
+    """Events are added to `log` in time order. Breakdowns do not depend on the schedule."""
+    shape = scenarios.observed.shape
+    incidents = {kind: np.zeros(shape, dtype=bool) for kind in INCIDENTS}
+    result = Simulated(np.empty(shape), np.empty(shape), incidents)
+    rng = np.random.default_rng([seed, zlib.crc32(layout.start.tobytes())])
+    faulty = rng.random(shape[::-1]) < operations.breakdown_chance
+    travel, firsts = travel_after(layout, following), first_tasks(following).tolist()
     for s in range(len(scenarios)):
-        env = simpy.Environment((layout.start + scenarios.start_delay[:, s]).min())
-        for first in first_tasks(following).tolist():
-            env.process(vehicle(env, s, first))
-        env.run()
-    return starts, ends
+        day = _Day(
+            layout, following.tolist(), travel, scenarios, s, faulty[s], operations, result, log
+        )
+        for first in firsts:
+            day.env.process(day.vehicle(_Vehicle(first, first)))
+        day.env.run()
+    return result
+
+
+@dataclass(eq=False)
+class _Vehicle:
+    name: int
+    task: int  # the next that it is to do
+    call: simpy.Event | None = None  # ends its wait when it is given other work
+    relief: Any = None  # the claim on a spare that took its work
+
+
+class _Day:
+    """One scenario."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        following: list[int],
+        travel: np.ndarray,
+        scenarios: Scenarios,
+        s: int,
+        faulty: np.ndarray,
+        operations: Operations,
+        result: Simulated,
+        log: list[Event] | None,
+    ) -> None:
+        self.layout, self.following, self.travel, self.s = layout, following, travel, s
+        self.faulty, self.operations, self.result, self.log = faulty, operations, result, log
+        start_delay, self.run_delay, self.leave, self.approach = (d[:, s] for d in scenarios.delays)
+        self.release = layout.start + start_delay
+        self.cutoff = layout.start + (
+            np.inf if operations.cancel_after is None else operations.cancel_after
+        )
+        self.env = simpy.Environment(float(self.release.min()))
+        self.spares = simpy.Resource(self.env, operations.spares) if operations.spares else None
+        self.waiting: dict[_Vehicle, tuple[int, int]] = {}  # at which place, and of which type
+        self.arrival = self.env.event()
+
+    def record(self, vehicle: _Vehicle, kind: str, task: int) -> float:
+        if kind in INCIDENTS:
+            self.result.incidents[kind][task, self.s] = True
+        if self.log is not None:
+            self.log.append(Event(self.s, self.env.now, vehicle.name, kind, task))
+        return self.env.now
+
+    def vehicle(self, me: _Vehicle, delay: float = 0.0) -> Process:
+        env, layout, result = self.env, self.layout, self.result
+        yield env.timeout(delay)
+        yield env.timeout(max(0, self.release[me.task] - env.now))
+        while me.task != NONE:
+            task = me.task
+            self.assign(me, self.following[task])
+            if env.now > self.cutoff[task] + 1e-9:
+                self.record(me, "cancel", task)
+                result.starts[task, self.s], result.ends[task, self.s] = (
+                    self.release[task],
+                    layout.end[task],
+                )
+                place = layout.origin[task]
+                if me.task != NONE:
+                    place = layout.origin[me.task]
+                    yield env.timeout(self.bypass(task, me.task))
+            else:
+                result.starts[task, self.s] = self.record(me, "start", task)
+                yield env.timeout(
+                    max(0, layout.end[task] - layout.start[task] + self.run_delay[task])
+                )
+                result.ends[task, self.s] = self.record(me, "end", task)
+                if self.faulty[task]:
+                    self.record(me, "breakdown", task)
+                    yield env.timeout(self.operations.repair_minutes)
+                yield env.timeout(layout.turn[task])
+                place = layout.destination[task]
+                if me.task != NONE and place != layout.origin[me.task]:
+                    place, traffic = (
+                        layout.origin[me.task],
+                        self.leave[task] + self.approach[me.task],
+                    )
+                    yield env.timeout(max(0, self.travel[task] + traffic))
+            if me.relief is not None and self.spares:  # the relieved vehicle is the next spare
+                self.spares.release(me.relief)
+                return
+            yield from self.wait(me, place, layout.kind[task])
+
+    def wait(self, me: _Vehicle, place: int, kind: int) -> Process:
+        """Stand at `place` until the next task can start, or until given a late vehicle's work."""
+        env = self.env
+        if me.task != NONE:
+            self.record(me, "ready", me.task)
+        self.waiting[me] = place, kind
+        # A task that its own delay will cancel is given up at the cutoff.
+        until = (
+            np.inf if me.task == NONE else min(self.release[me.task], self.cutoff[me.task] + 1e-6)
+        )
+        if self.operations.swap_after is not None:
+            me.call, arrival, self.arrival = env.event(), self.arrival, env.event()
+            arrival.succeed()
+            yield me.call if me.task == NONE else me.call | env.timeout(max(0, until - env.now))
+        elif me.task != NONE:
+            yield env.timeout(max(0, until - env.now))
+        self.waiting.pop(me, None)
+
+    def bypass(self, cancelled: int, task: int) -> float:
+        """Straight on to the next task; or, with no known way there, along the timetabled one."""
+        layout = self.layout
+        direct = layout.travel(layout.origin[[cancelled]], layout.origin[[task]])[0]
+        along = layout.end[cancelled] - layout.start[cancelled] + self.travel[cancelled]
+        return float(min(direct, along))
+
+    def assign(self, vehicle: _Vehicle, task: int) -> None:
+        vehicle.task = task
+        if task != NONE and self.operations.swap_after is not None:
+            self.env.process(self.swap_if_late(vehicle, task))
+        if task != NONE and self.spares:
+            self.env.process(self.relieve_if_late(vehicle, task))
+
+    def overdue(self, task: int, minutes: float) -> Process:
+        due = max(self.layout.start[task] + minutes, self.release[task])
+        # A hair later, so that a vehicle ready on the dot is in time.
+        yield self.env.timeout(max(0, due - self.env.now) + 1e-10)
+
+    def missing(self, vehicle: _Vehicle, task: int) -> bool:
+        return (
+            vehicle.task == task
+            and vehicle not in self.waiting
+            and self.env.now <= self.cutoff[task] + 1e-9
+        )
+
+    def swap_if_late(self, late: _Vehicle, task: int) -> Process:
+        """A vehicle standing at the place trades the rest of its day for the late one's."""
+        layout = self.layout
+        yield from self.overdue(task, self.operations.swap_after or 0)
+        while self.missing(late, task):
+            here = layout.origin[task], layout.kind[task]
+            room = {
+                other: np.inf if other.task == NONE else layout.start[other.task]
+                for other, where in self.waiting.items()
+                if where == here and (other.task == NONE or self.release[other.task] > self.env.now)
+            }
+            if room:
+                other = max(room, key=lambda each: room[each])
+                del self.waiting[other]
+                self.record(other, "swap", task)
+                self.assign(late, other.task)
+                other.task = task
+                assert other.call is not None
+                other.call.succeed()
+                return
+            yield self.arrival
+
+    def relieve_if_late(self, late: _Vehicle, task: int) -> Process:
+        """A spare takes over the rest of the late vehicle's day."""
+        assert self.spares is not None
+        yield from self.overdue(task, self.operations.spare_after)
+        if not self.missing(late, task):
+            return
+        claim = self.spares.request()
+        yield claim
+        if not self.missing(late, task):
+            self.spares.release(claim)
+            return
+        late.task, late.relief, spare = NONE, claim, _Vehicle(NONE, task)
+        self.record(spare, "spare", task)
+        self.env.process(self.vehicle(spare, self.operations.spare_minutes))

@@ -28,7 +28,7 @@ class Tuning(Settings):
 
 
 def known_plus(layout: Layout, extra: Callable[[Links], np.ndarray], seed: int = 0) -> Prices:
-    """Known costs plus `extra`, if it is never below 0. Ties go to less empty running, then by `seed`."""
+    """Known costs plus `extra` (0 or more). Ties go to less empty running, then by `seed`."""
     tie = _TIE * (layout.rules.delay_cost or 1)
 
     def link(links: Links) -> np.ndarray:

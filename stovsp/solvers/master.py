@@ -1,4 +1,4 @@
-"""Column generation's master problem: choose blocks that cover each task once, within the limits."""
+"""Column generation's master: choose blocks that cover each task once, within the limits."""
 
 import numpy as np
 from ortools.linear_solver import pywraplp

@@ -9,11 +9,11 @@ from stovsp.problem.schedule import Schedule, chains, unused_name
 
 
 def named_schedule(day: Day, following: np.ndarray) -> Schedule:
-    """Ids come from `vehicles.csv` if there is one. A block that is the operator's keeps its name."""
+    """Ids come from `vehicles.csv` if there is one. The operator's own blocks keep their names."""
     tasks, blocks = day.tasks, chains(following)
     names: dict[int, str] = {}
     if day.vehicles:
-        # Vehicles tied to a place choose first, so those that may begin anywhere are left for the rest.
+        # Vehicles tied to a place choose first, leaving the others for the blocks that remain.
         tied = sorted(day.vehicles, key=lambda v: v.place in ("", day.rules.depot))
         for vehicle in tied:
             for i, (first, *_) in enumerate(blocks):

@@ -1,4 +1,4 @@
-"""Improve a schedule on its true cost: cut the blocks, and re-match heads and tails by the oracle."""
+"""Improve a schedule on its true cost: cut its blocks, and re-match the pieces by the oracle."""
 
 import logging
 import time
@@ -39,8 +39,8 @@ def shrinkage(vehicles: int, scenarios: int) -> float:
     The more vehicles there are to choose among, and the fewer scenarios, the more of a sampled
     gain is luck. Small fleets have too little choice to fit noise.
     """
-    choice = 5 * max(vehicles - 16, 0)
-    return min(choice / (choice + scenarios), 0.85)
+    choice = 8 * max(vehicles - 16, 0) ** 0.5
+    return choice / (choice + scenarios)
 
 
 def polish(
@@ -53,7 +53,10 @@ def polish(
     quiet: bool = False,
     thorough: bool = True,
 ) -> np.ndarray:
-    """`following` must keep the rules and limits, and so does every move. `prior` guards against noise."""
+    """`following` must keep the rules and limits, as every move does. `prior` guards against noise.
+
+    If `thorough`, small days are also shaken out of their local optima.
+    """
     rng, deadline = np.random.default_rng(seed), time.monotonic() + seconds
     vehicles = int(np.count_nonzero(following == NONE))
     shrink = shrinkage(vehicles, len(scenarios)) if prior else 0

@@ -35,7 +35,7 @@ def generate_day(
 
     ids = [f"T{i + 1}" for i in range(tasks)]
     origin, destination = [f"{i}a" for i in ids], [f"{i}b" for i in ids]
-    columns = {"task_id": ids, "start": start, "end": end}
+    columns: dict[str, object] = {"task_id": ids, "start": start, "end": end}
     columns |= {"origin": origin, "destination": destination}
     rules: dict[str, object] = {"on_time_minutes": 60, "time_unit": "minutes"}
     factor = np.ones(tasks)
@@ -53,7 +53,9 @@ def generate_day(
         scaled = [(by[:, None] * values).round(_DECIMALS)[order] for values in delays]
         return make_scenarios(source, **dict(zip(DELAYS, scaled, strict=True)))
 
-    where = zip(origin + destination, map(tuple, points.reshape(-1, 2).tolist()), strict=True)
+    where = zip(
+        origin + destination, ((x, y) for x, y in points.reshape(-1, 2).tolist()), strict=True
+    )
     return Day(
         name=f"city-{tasks:04}-{number + 1:03}",
         tasks=timetable,

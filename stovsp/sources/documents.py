@@ -8,6 +8,7 @@ from typing import Any
 from stovsp.errors import InputError
 from stovsp.policy.model import Model
 from stovsp.sources.reader import reading_errors
+from stovsp.sources.shipped import model_path
 from stovsp.sources.writer import write_text
 
 FORMAT = 1
@@ -29,7 +30,7 @@ def read_document(path: Path, kind: str, encoding: str = "utf-8") -> dict[str, A
 
 
 def read_model(path: Path) -> Model:
-    document = read_document(path, "JSON")
+    document = read_document(model_path(path), "JSON")
     if "features" not in document:
         raise InputError(f"{path}: is not a model written by `stovsp train`")
     return Model.parse(document, str(path))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from stovsp.errors import InputError
 
-_FORMULA = re.compile(r"'*[=+\-@]")
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@]")  # a negative number is no formula
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from stovsp.errors import InputError, nearest
 from stovsp.policy.assessment import Assessment
 from stovsp.policy.model import Training
 from stovsp.policy.plan import POLICIES
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 from stovsp.sources.city_settings import City
@@ -94,6 +95,7 @@ class Study(Settings):
     rules: Rules = Rules()
     training: Training = Training()
     stress: Stress = Stress()
+    operations: Operations = QUIET
     sweep: Annotated[tuple[Sweep, ...], _one_or_more] = ()
 
     @model_validator(mode="after")
@@ -112,6 +114,7 @@ _GROUPS: dict[str, type[Settings]] = {
     "split": Split,
     "training": Training,
     "stress": Stress,
+    "operations": Operations,
 }
 
 
@@ -136,7 +139,7 @@ def cells(study: Study, source: str) -> list[Cell]:
     found = [Cell("", "", study, study)]
     for sweep in study.sweep:
         setting = _full_name(sweep.setting, source)
-        of_training = setting.startswith(("training.", "split.train"))
+        of_training = setting.startswith(("training", "split.train"))
         retrain = of_training if sweep.retrain is None else sweep.retrain
         if (of_training and not retrain) or (retrain and study.model):
             raise InputError(
@@ -147,7 +150,9 @@ def cells(study: Study, source: str) -> list[Cell]:
             *tables, key = setting.split(".", 2)
             for name in tables:
                 table = table.setdefault(name, {})
-            table[key] = value
+            table[key] = (
+                table.get(key, {}) | value if not tables and isinstance(value, dict) else value
+            )
             swept = Study.parse(settings, f"{source}, sweep of {setting}")
             found.append(Cell(setting, value, swept, swept if retrain else study, retrain))
     return found
@@ -156,7 +161,7 @@ def cells(study: Study, source: str) -> list[Cell]:
 def _full_name(setting: str, source: str) -> str:
     """`extra_vehicles` stands for `rules.extra_vehicles`."""
     known = [f"{name}.{key}" for name, group in _GROUPS.items() for key in group.model_fields]
-    if ".".join(setting.split(".")[:2]) in known:
+    if setting in _GROUPS or ".".join(setting.split(".")[:2]) in known:
         return setting
     matches = [name for name in known if name.endswith(f".{setting}")]
     if len(matches) != 1:

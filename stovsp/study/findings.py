@@ -15,6 +15,8 @@ from stovsp.study.running import CellResult
 
 
 def value_label(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {value_label(each)}" for key, each in value.items())
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
@@ -73,7 +75,10 @@ def _against_best(section: Section) -> str:
         else "one day gives no interval"
     )
     if change.sign == 0 and change.low is not None:
-        return f"{where}, there is no difference shown in cost between {_name(first)} and {rival} ({change.mean:+.2f}%, {interval})."
+        return (
+            f"{where}, there is no difference shown in cost between {_name(first)} and {rival} "
+            f"({change.mean:+.2f}%, {interval})."
+        )
     way = "less" if change.mean < 0 else "more"
     return f"{where}, {_name(first)} costs {abs(change.mean):.2f}% {way} than {rival} ({interval})."
 
@@ -84,11 +89,17 @@ def _against_today(section: Section) -> str:
     today = next(
         (p for p in ("current", "deterministic") if p in section.means and p != first), None
     )
-    text = f"It has {ours['knock_on_minutes']:,.0f} minutes of knock-on delay a day with {ours['vehicles']:.4g} vehicles"
+    text = (
+        f"It has {ours['knock_on_minutes']:,.0f} minutes of knock-on delay a day "
+        f"with {ours['vehicles']:.4g} vehicles"
+    )
     if today is None:
         return f"{text}."
     theirs = section.means[today]
-    return f"{text}, where {_name(today)} has {theirs['knock_on_minutes']:,.0f} with {theirs['vehicles']:.4g}."
+    return (
+        f"{text}, where {_name(today)} has {theirs['knock_on_minutes']:,.0f} "
+        f"with {theirs['vehicles']:.4g}."
+    )
 
 
 def _of_sweep(results: Sequence[CellResult]) -> str | None:

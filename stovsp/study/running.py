@@ -59,14 +59,16 @@ class Runner:
             return CellResult(cell, None, Comparison([]), str(error))
         study = cell.study
         inputs = [
-            self._inputs(study, {*_OF_DAYS, "stress", "policies"}),
+            self._inputs(study, {*_OF_DAYS, "stress", "policies", "operations"}),
             model and model.model_dump(mode="json"),
             cell.retrained,
         ]
 
         def score() -> Comparison:
             self.progress(f"{label}comparing", 0)
-            trial = Trial(self.test_days(cell, model), model, study.policies, study.seed)
+            trial = Trial(
+                self.test_days(cell, model), model, study.policies, study.seed, study.operations
+            )
             return compare(
                 trial if cell.retrained else replace(trial, stress=study.stress), self.workers
             )
@@ -82,7 +84,7 @@ class Runner:
         """Repeats train on other days, and share the test days."""
         study, trained_as = (
             cell.study,
-            cell.trained_as.changed({"seed": cell.study.seed + 1000 * repeat}),
+            cell.trained_as.changed({"seed": cell.trained_as.seed + 1000 * repeat}),
         )
         model, settings = self._model(replace(cell, trained_as=trained_as), label), study.bound
         assert model is not None and settings is not None
@@ -108,13 +110,19 @@ class Runner:
     def _model(self, cell: Cell, label: str) -> Model | None:
         study = cell.trained_as
         if study.model:
-            return read_model(located(self.folder, study.model))
+            return read_model(
+                Path("city") if study.model == "city" else located(self.folder, study.model)
+            )
         if study.split.train == 0 and "learned" not in study.policies:
             return None
         inputs = self._inputs(study, {*_OF_DAYS, "training", *["stress"] * cell.retrained})
         inputs["split"].pop("test")
         inputs["days"].pop("test_tasks")
-        settings = study.training.changed({"seed": study.seed} | study.training.given())
+        simulated = (
+            {"operations": study.operations.given()} if study.training.engine == "simpy" else {}
+        )
+        settings = study.training.changed({"seed": study.seed} | simulated | study.training.given())
+        inputs |= simulated
 
         def watch(stage: str, done: float, so_far: Model | None) -> None:
             self.progress(label + stage, done)

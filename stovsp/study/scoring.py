@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from stovsp.policy.model import Model
 from stovsp.policy.plan import plan
 from stovsp.policy.prepare import inherit, prepare, scoring_scenarios
 from stovsp.problem.day import Day
+from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.simulation.metrics import perform
 from stovsp.workers.pool import Workers
@@ -28,6 +28,7 @@ class Trial:
     model: Model | None
     policies: Sequence[str]
     seed: int = 0
+    operations: Operations = QUIET
     stress: Stress = field(default_factory=Stress)  # unforeseen: it reaches the scoring alone
 
 
@@ -86,11 +87,16 @@ def _score_day(trial: Trial, number: int) -> list[Score]:
         except NoSolutionError as error:
             fault = str(error)
         for scenarios in sets:
-            where: Any = (scenarios.source, day.name, policy, len(day.tasks), len(scenarios))
+            where = (scenarios.source, day.name, policy, len(day.tasks), len(scenarios))
             if fault:
                 scores.append(Score(*where, None, (), fault))
                 continue
-            runs = [perform(day.layout, following, scenarios) for following in schedules]
+            runs = [
+                perform(
+                    day.layout, following, scenarios, operations=trial.operations, seed=trial.seed
+                )
+                for following in schedules
+            ]
             each = [run.figures() for run in runs]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
             delays = runs[0].by_scenario()["delay_minutes"][:_SPREAD_POINTS]

@@ -17,7 +17,7 @@ def regret(days, weights):
 def test_each_method_mends_a_poor_start(method):
     known, fresh = choices(30, TRUTH, 0), choices(300, TRUTH, 1)
     weights = stovsp.learn(known, START, lam=0.3, step=1, method=method, budget=8000)
-    assert regret(fresh, weights) < 0.2 * regret(fresh, START)
+    assert regret(fresh, weights) < 0.1 * regret(fresh, START)
 
 
 @pytest.mark.parametrize("method", ["cma", "gradient", "ksos", "imitation"])
@@ -42,7 +42,7 @@ def test_without_known_prices_a_start_at_zero_is_left():
     for day in days:
         day.costs, day.base = day.costs - day.base, np.zeros(6)
     weights = stovsp.learn(days, [0, 0, 0], lam=0.1, step=1, budget=3000)
-    assert regret(days, weights) < 0.2 * regret(days, np.zeros(3))
+    assert regret(days, weights) < 0.1 * regret(days, np.zeros(3))
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,14 @@ import numpy as np
 import pytest
 
 import stovsp
+from stovsp.simulation import simulator
 from stovsp.simulation.kernel import mean_lateness, propagate
-from stovsp.simulation.simulator import simulate
 from tests.helpers import following_of, random_day, reference_times, schedule_of, worked_example
+
+
+def simulate(*arguments):
+    ran = simulator.simulate(*arguments)
+    return ran.starts, ran.ends
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -1,0 +1,102 @@
+"""The oracle against other solvers, and on large days against holding the full graph."""
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import coo_array
+
+import stovsp
+from benchmarks.common import publish, timed
+from stovsp.policy.features import learned_prices
+from stovsp.policy.plan import model_signals
+from stovsp.problem.connections import all_links
+from stovsp.solvers.fleet import make_fleet
+from stovsp.solvers.network import integer_scale
+from stovsp.solvers.oracle import Oracle
+
+MODEL = stovsp.read_model("city")
+
+
+def priced(day):
+    fleet = make_fleet(day)
+    signals = model_signals(day, fleet, MODEL)
+    return (
+        fleet,
+        learned_prices(day, signals, MODEL.names, MODEL.weights / MODEL.scales),
+        signals.reference,
+    )
+
+
+def ours(network, links, prices, feasible=None, potential=None):
+    return prices[Oracle(network, links.tail, links.head, feasible, potential)(prices)].sum()
+
+
+def highs(network, links, prices):
+    """A binary variable for each arc, and one arc into and one out of each task."""
+    n, arcs = network.tasks, 2 * network.tasks + np.arange(len(links))
+    rows = np.concatenate([np.arange(2 * n), links.head, n + links.tail])
+    matrix = coo_array((np.ones(len(rows)), (rows, np.concatenate([np.arange(2 * n), arcs, arcs]))))
+    constraint = LinearConstraint(matrix, 1, 1)
+    return milp(prices, constraints=constraint, integrality=1, bounds=Bounds(0, 1)).fun
+
+
+def simplex(network, links, prices):
+    edges, scale = (
+        network.edges(links.tail, links.head),
+        integer_scale(network, np.abs(prices).max()),
+    )
+    cost = np.rint(np.append(prices, network.limits[:, 3]) * scale).astype(np.int64)
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(network.tasks), demand=-1)
+    graph.add_nodes_from(range(network.tasks, 2 * network.tasks), demand=1)
+    graph.add_weighted_edges_from(
+        zip(edges.source.tolist(), edges.target.tolist(), cost.tolist(), strict=True)
+    )
+    return nx.network_simplex(graph)[0] / scale
+
+
+def full_graph(fleet, prices):
+    links = all_links(fleet.layout)
+    return ours(fleet.network, links, prices.vector(links))
+
+
+def main():
+    rows = []
+    for size in (100, 300):
+        seconds = np.zeros(4)
+        for day in stovsp.generate(size, 5, seed=100):
+            (fleet, prices, near), links = priced(day), all_links(day.layout)
+            given = fleet.network, links, prices.vector(links)
+            runs = [
+                timed(ours, *given, repeats=9),
+                timed(ours, *given, np.zeros(0, int), near.potential, repeats=9),
+                timed(highs, *given),
+                timed(simplex, *given),
+            ]
+            assert np.allclose(
+                [value for _, value in runs], runs[0][1], rtol=1e-4
+            )  # HiGHS's own gap
+            seconds += [each / 5 for each, _ in runs]
+        cold, warm, *peers = seconds
+        cells = [f"{s * 1e3:,.0f} ms ({s / cold:.0f}× and {s / warm:.0f}×)" for s in peers]
+        rows.append([size, f"{cold * 1e3:.1f} ms", f"{warm * 1e3:.1f} ms", *cells])
+    publish("oracle", ["tasks", "oracle, cold", "from the reference", "HiGHS", "networkx"], rows)
+
+    rows = []
+    for day in stovsp.generate(3000, 3, seed=100):
+        fleet, prices, _ = priced(day)
+        fast, found = timed(fleet.cheapest, prices, repeats=3)
+        slow, price = timed(full_graph, fleet, prices)
+        same = abs(found.price / price - 1)
+        rows.append(
+            [day.name, f"{fast:.2f} s", f"{slow:.2f} s", f"{slow / fast:.1f}", f"{same:.0e}"]
+        )
+    publish(
+        "large-oracle",
+        ["day", "in blocks", "full graph", "times faster", "relative difference in price"],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Time and memory of whole commands as days and feeds grow."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.common import publish, real_data
+
+
+def command(*arguments):
+    """Seconds, and the peak memory in megabytes."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "stovsp", *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def table(name, header, runs):
+    _, (seconds, memory) = runs[0]
+    rows = [
+        [what, f"{s:.1f} s", f"{s / seconds:.1f}", f"{m:,.0f} MB", f"{m / memory:.1f}"]
+        for what, (s, m) in runs
+    ]
+    publish(name, [header, "time", "ratio", "peak memory", "ratio"], rows)
+
+
+def enlarged(feed, folder, copies):
+    """The feed with every trip, and its block, there several times."""
+    with zipfile.ZipFile(feed) as archive:
+        archive.extractall(folder)
+    for name, columns in (("trips", ["trip_id", "block_id"]), ("stop_times", ["trip_id"])):
+        rows = pd.read_csv(folder / f"{name}.txt", dtype=str)
+        for i in range(copies):
+            copy = rows.assign(**{column: rows[column] + f"-{i}" for column in columns})
+            copy.to_csv(folder / f"{name}.txt", index=False, header=not i, mode="a" if i else "w")
+    return folder
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder, runs = Path(name), []
+        out = ("--out", folder / "schedule.csv")
+        for size in (500, 1000, 10_000):  # the first only fills numba's cache
+            command("generate", "--tasks", size, "--seed", 100, "--out", folder / str(size))
+            runs.append(
+                (f"{size:,}", command("schedule", folder / str(size), "--model", "city", *out))
+            )
+        table("large-days", "city tasks", runs[1:])
+
+        feeds, runs = real_data() / "gtfs", []
+        for copies in (1, 10):
+            feed = enlarged(feeds / "umich.zip", folder / f"feed{copies}", copies)
+            run = command(
+                "import", "gtfs", feed, "--date", "2022-01-10", "--out", folder / f"day{copies}"
+            )
+            runs.append((f"Michigan × {copies}", run))
+        table("large-feeds", "import of", runs)
+
+        day, assume = folder / "sao-paulo", ("--assume", "mean=5% spread=10%")
+        command("import", "gtfs", feeds / "sao_paulo.zip", "--date", "2008-01-01", "--out", day)
+        runs = [("deterministic", command("schedule", day, *out))]
+        runs.append(
+            ("learned, assumed delays", command("schedule", day, "--model", "city", *assume, *out))
+        )
+        table("sao-paulo", "São Paulo, 7,948 trips", runs)
+
+
+if __name__ == "__main__":
+    main()

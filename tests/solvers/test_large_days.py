@@ -1,0 +1,71 @@
+"""The search in blocks, which skips links unpriced, must agree with the full graph."""
+
+import numpy as np
+import pytest
+
+import stovsp
+from stovsp.policy.features import FEATURES, learned_prices
+from stovsp.policy.signals import make_signals
+from stovsp.problem.connections import all_links
+from stovsp.problem.day import Vehicle
+from stovsp.solvers import search
+from stovsp.solvers.baselines import Tuning, decay
+from stovsp.solvers.fleet import make_fleet
+from stovsp.solvers.oracle import Oracle
+from stovsp.solvers.parts import parts
+from tests.helpers import random_day
+
+
+def full_graph(fleet, prices):
+    links = all_links(fleet.layout)
+    vector = prices.vector(links)
+    return vector[Oracle(fleet.network, links.tail, links.head)(vector)].sum()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_weights_of_any_sign_respect_the_floor_and_reach_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(search, "_ALL_AT_ONCE", 20)
+    monkeypatch.setattr(search, "_KEEP", 3)
+    day = (
+        stovsp.generate(150, scenarios=10, seed=seed)[0]
+        if seed % 2
+        else random_day(seed, 150, span=900)
+    )
+    fleet, weights = make_fleet(day), np.random.default_rng(seed).normal(0.2, 1, len(FEATURES))
+    prices = learned_prices(day, make_signals(fleet, day.scenarios, 20, 25), FEATURES, weights)
+    far = (links := all_links(day.layout))[links.idle >= prices.far]
+    assert (prices.link(far) >= prices.floor[far.tail]).all()
+    assert fleet.cheapest(prices).price == pytest.approx(full_graph(fleet, prices), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rules", "count"),
+    [
+        ({}, 3),
+        ({"route_changes": False}, 6),
+        ({"type_vehicles": {"a": 20}}, 3),
+        ({"vehicles": tuple(Vehicle(f"{t}{i}", t) for t in "abc" for i in range(15))}, 3),
+        (
+            {
+                "vehicles": tuple(Vehicle(f"{t}{i}", t) for t in "abc" for i in range(15)),
+                "extra_vehicles": 1,
+            },
+            1,
+        ),
+        ({"max_vehicles": 40}, 1),
+        ({"start_vehicles": {"P": 15, "Q": 15, "R": 15}}, 1),
+    ],
+)
+def test_parts_are_those_that_no_link_or_limit_joins(rules, count, monkeypatch):
+    monkeypatch.setattr(search, "_ALL_AT_ONCE", 5)
+    day = random_day(1, tasks=120, span=900, types=("a", "b", "c"), vehicle_cost=5, **rules)
+    fleet, prices = make_fleet(day), decay(day, Tuning())
+    assert len(parts(day.layout, fleet.network, 5)) == count
+    assert fleet.cheapest(prices).price == pytest.approx(full_graph(fleet, prices), rel=1e-9)
+
+
+def test_a_search_that_stops_early_says_so_and_still_gives_a_schedule(caplog):
+    day = stovsp.generate(500, scenarios=2)[0]
+    plan = stovsp.schedule(day, policy="decay", time_limit=0)
+    assert "stopped at its time limit" in caplog.text
+    assert not stovsp.evaluate(day, plan).breaches
