@@ -1,20 +1,25 @@
 """Three carriers: days 1–4 are known, and days 5–8 are planned from their timetables."""
 
-import pandas as pd
+from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
 
 import stovsp
 from benchmarks.common import WORKERS, percent_change, publish, real_data, timed
+from stovsp.study.comparison import daily
 
 POLICIES = ["learned", "buffer", "decay", "expected-delay", "current"]
 
 
 def main():
-    scores, fleets = [], []
+    knock_on, fleets = defaultdict(lambda: defaultdict(dict)), []
+    kind = attrgetter("scored_on", "policy")
     for path in sorted((real_data() / "flights").glob("*.csv")):
         history = stovsp.import_history(path, rules={"min_turn": 35})
         seconds, model = timed(stovsp.train, history.days[:4], workers=WORKERS)
         result = stovsp.compare(history.days[4:], model, POLICIES, workers=WORKERS)
-        scores.append(result.by_day().assign(carrier=path.stem))
+        for (scored_on, policy), group in groupby(sorted(result.scores, key=kind), kind):
+            knock_on[scored_on][path.stem][policy] = daily(list(group), "knock_on_minutes")
         counts = history.to_frame()[["real_vehicles", "modelled_vehicles"]].mean()
         fleets.append([path.stem, *counts, f"{seconds:.0f} s"])
     fleets.append(["all three", *(sum(row[i] for row in fleets) for i in (1, 2)), ""])
@@ -23,11 +28,12 @@ def main():
         ["carrier", "real aircraft a day", "modelled", "more", "default `train`"],
         [[c, f"{a:.1f}", f"{b:.1f}", f"{b / a - 1:.1%}", s] for c, a, b, s in fleets],
     )
-    for scored_on, frame in pd.concat(scores).groupby("scored_on"):
-        table = frame.pivot(index=["carrier", "day"], columns="policy", values="knock_on_minutes")
-        total = table.groupby("day").sum()
-        means = [*table.groupby("carrier").mean().iterrows(), ("all three", total.mean())]
-        rows = [[name, *(f"{mean[p]:,.0f}" for p in POLICIES)] for name, mean in means]
+    for scored_on, carriers in knock_on.items():
+        total = {p: sum(each[p] for each in carriers.values()) for p in POLICIES}
+        rows = [
+            [name, *(f"{each[p].mean():,.0f}" for p in POLICIES)]
+            for name, each in (carriers | {"all three": total}).items()
+        ]
         changes = [percent_change(total["learned"], total[p]) for p in POLICIES[1:]]
         publish(
             f"flights-{scored_on}",

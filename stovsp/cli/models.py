@@ -155,7 +155,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare policies on the same days and scenarios, with differences paired by day."""
-    from stovsp.study.comparison import COMPARED
+    from stovsp.study.scoring import COMPARED
 
     trained = stovsp.read_model(model) if model else None
     read = read_days(days, trained, given)

@@ -36,7 +36,7 @@ FEATURES = (
 )
 _SIGNALS = (*LINK_SIGNALS, "first", "last")
 _MOST_LEVELS = 12
-_FAR = 2  # units of idle time, beyond which a link's price has a useful floor
+_FLOORS = 16  # on a link's price, one for each further unit of idle time
 
 
 @dataclass(frozen=True)
@@ -130,8 +130,8 @@ def learned_prices(
         seed,
     )
     first, last = (by_tail + by_head)[:, -2:].T
-    far, lowest = _FAR * signals.unit, np.minimum(by_tail + by_head.min(axis=0), 0)[:, :-2]
-    floor = (lowest * signals.ceilings(far)).sum(axis=1)
+    far, lowest = signals.unit, np.minimum(by_tail + by_head.min(axis=0), 0)[:, :-2]
+    floor = (lowest[:, None] * signals.ceilings(far * np.arange(1, _FLOORS + 1))).sum(axis=2)
     return Prices(known.first + first, known.last + last, known.link, far, floor)
 
 

@@ -63,31 +63,22 @@ class Signals:
             self.by_scenario, self.by_task, self.unit, self.tau,
         )  # fmt: skip
 
-    def ceilings(self, idle: float) -> np.ndarray:
-        """Tasks × LINK_SIGNALS: the most on any link out of a task that idles this long."""
+    def ceilings(self, idle: np.ndarray) -> np.ndarray:
+        """Tasks × idle times × LINK_SIGNALS: the most on any link out that idles so long."""
         ready, due, inherited, *thresholds = self.by_scenario
-        tail, head = np.arange(len(self.layout)), np.zeros(len(self.layout), dtype=np.int64)
+        tasks = len(self.layout)
+        tail, head = np.arange(tasks).repeat(len(idle)), np.zeros(tasks * len(idle), dtype=np.int64)
         # Task 0 stands in for a head that is as demanding as any, scenario by scenario.
         worst = ready, due.min(axis=1, keepdims=True), inherited, *(0 * t[:1] for t in thresholds)
         by_task = self.by_task.copy()
         by_task[:, 0, [1, 3, 6]] = by_task[:, :, [1, 3, 6]].min(axis=1)
-        travel, gap = np.full(len(tail), self.layout.travel.longest), np.full(len(tail), idle)
-        return 1.001 * np.maximum(
-            *(
-                _link_signals(
-                    tail,
-                    head,
-                    travel,
-                    gap,
-                    np.full(len(tail), moves, np.uint8),
-                    worst,
-                    by_task,
-                    self.unit,
-                    self.tau,
-                )
-                for moves in (0, 1)
-            )
+        travel, gap = np.full(len(tail), self.layout.travel.longest), np.tile(idle, tasks)
+        scales = worst, by_task, self.unit, self.tau
+        staying, moving = (
+            _link_signals(tail, head, travel, gap, np.full(len(tail), moves, np.uint8), *scales)
+            for moves in (0, 1)
         )
+        return 1.001 * np.maximum(staying, moving).reshape(tasks, len(idle), -1)
 
 
 def delay_unit(own_delays: list[np.ndarray]) -> float:
@@ -159,7 +150,7 @@ def reference_prices(layout: Layout, scenarios: Scenarios, unit: float) -> Price
     return known_plus(layout, risk)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _link_signals(
     tail: np.ndarray,
     head: np.ndarray,
@@ -172,13 +163,15 @@ def _link_signals(
     tau: float,
 ) -> np.ndarray:
     ready, due, inherited, early, second, third = by_scenario
-    out, count = np.zeros((len(tail), 15), np.float32), ready.shape[2]
+    out, count = np.empty((len(tail), 15), np.float32), ready.shape[2]
     zero, late, very_late = np.float32(0), np.float32(0.5 * unit), np.float32(1.5 * unit)
+    share, widest = np.float32(1 / count), 2.4 * unit
     for i in range(len(tail)):
-        u, v, m = tail[i], head[i], moves[i]
+        # Unsigned, which spares every access a test for a negative index.
+        u, v, m = np.uint64(tail[i]), np.uint64(head[i]), moves[i]
+        a = b = c = d = e = f = zero
         if idle[i] < by_task[m, u, 2] - by_task[m, v, 3]:
             gap, typical = np.float32(idle[i]), np.float32(by_task[m, v, 1])
-            a = b = c = d = e = f = zero
             for s in range(count):
                 over = ready[m, u, s] - gap
                 knock = over - due[m, v, s]
@@ -189,22 +182,22 @@ def _link_signals(
                 knock += inherited[u, s]
                 e += max(zero, knock - early[v, s])
                 f += max(zero, knock - second[v, s]) + max(zero, knock - third[v, s])
-            for column, total in enumerate((a, b, c, d, e, f)):
-                out[i, column] = total / count
-        # Each decay goes on as a straight line where the mean slack is negative.
+        out[i, 0], out[i, 1], out[i, 2] = a * share, b * share, c * share
+        out[i, 3], out[i, 4], out[i, 5] = d * share, e * share, f * share
+        # Each decay goes on as a straight line where the slack is negative.
         slack = idle[i] - by_task[m, u, 0] + by_task[m, v, 1]
         room, lack = max(slack, 0.0), max(-slack, 0.0)
-        width = 2.4 * unit
-        fall = np.exp(-room / width)
-        for column in (9, 8, 7, 6):
+        width, fall = widest, np.exp(np.float32(-room / widest))
+        for column in range(9, 5, -1):
             out[i, column] = width * fall + lack
             width, fall = width / 2, fall * fall
         spread = by_task[m, u, 4]
-        out[i, 10] = spread * np.exp(-room / (2 * spread)) + lack / 2
-        out[i, 11] = tau * np.exp(-idle[i] / tau)
+        out[i, 10] = spread * np.exp(np.float32(max(-room / (2 * spread), -60))) + lack / 2
+        out[i, 11] = tau * np.exp(np.float32(max(-idle[i] / tau, -60)))
         out[i, 12] = travel[i]
         slack, usual = idle[i] - by_task[m, u, 5] + by_task[m, v, 6], by_task[m, u, 7]
         room, lack = max(slack, 0.0) / usual, max(-slack, 0.0)
-        out[i, 13] = usual / (1 + room / 3) ** 3 + lack
-        out[i, 14] = usual / (1 + room / 8) ** 8 + lack
+        slow, fast = 3 / (3 + room), 8 / (8 + room)
+        fast = fast * fast * fast * fast
+        out[i, 13], out[i, 14] = usual * slow * slow * slow + lack, usual * fast * fast + lack
     return out

@@ -34,7 +34,7 @@ class Links:
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """Leaves out a link that idles `far` minutes or more, if `of_tail` is at least `of_head`."""
+    """Drops a link that idles k · `far` minutes if `of_tail[u, k − 1]` reaches `of_head[v]`."""
 
     far: float
     of_tail: np.ndarray
@@ -157,7 +157,7 @@ class Layout:
         targets, column = _distinct(self.origin[heads])
         travel = self.travel(sources[:, None], targets[None, :])
         free = self.end + self.turn
-        screen = screen or Screen(np.inf, free, free)
+        screen = screen or Screen(np.inf, free[:, None].copy(), free)
         links = Links(
             *_in_time(
                 tails, heads, row, column, travel, free, self.start, self.kind,
@@ -184,9 +184,10 @@ def link_blocks(
         soonest = np.searchsorted(starts, layout.end[tails].min() - ROUNDING)
         heads = tasks[max(at, int(soonest)) :]
         if screen:
-            near = (layout.end[tails] + layout.turn[tails]).max() + longest + screen.far
-            wanted = screen.of_head[heads] > screen.of_tail[tails].min()
-            heads = heads[wanted | (layout.start[heads] < near)]
+            idle = layout.start[heads] - (layout.end[tails] + layout.turn[tails]).max() - longest
+            steps = np.append(-np.inf, screen.of_tail[tails].min(axis=0))
+            step = np.searchsorted(screen.far * np.arange(1, len(steps)), idle)
+            heads = heads[screen.of_head[heads] > steps[step]]
         yield layout.links_between(tails, heads, screen)
         at += len(tails)
 
@@ -224,7 +225,8 @@ def _in_time(
     of_tail: np.ndarray,
     of_head: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    most = len(tails) * len(heads)
+    most, steps = len(tails) * len(heads), of_tail.shape[1]
+    per_step = (1 + 1e-12) / far if far else np.inf
     tail, head = np.empty(most, np.int64), np.empty(most, np.int64)
     run, idle, count = np.empty(most), np.empty(most), 0
     for i, u in enumerate(tails):
@@ -233,7 +235,7 @@ def _in_time(
             spare = start[v] - free[u] - minutes
             if spare < -ROUNDING or v <= u or kind[u] != kind[v]:
                 continue
-            if spare >= far and of_tail[u] >= of_head[v]:
+            if spare > far and of_tail[u, int(min(spare * per_step, steps)) - 1] >= of_head[v]:
                 continue
             if forced_next[u] != v and (forced_next[u] != NONE or forced_previous[v] != NONE):
                 continue

@@ -1,5 +1,6 @@
 """A page is a list of parts, put into one HTML file that needs no network."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,13 +27,18 @@ class Part:
     title: str
     text: Sequence[str] = ()
     items: Sequence[Item] = ()
+    notes: Sequence[str] = ()
+
+
+def _numeric(column: int, rows: Sequence[Sequence[str]]) -> bool:
+    return column > 0 and any(re.fullmatch(r"[-+\d.,%() to]*\d%?\)?", row[column]) for row in rows)
 
 
 def render(title: str, lead: Sequence[str], parts: Sequence[Part | None]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stovsp.report"), autoescape=True, trim_blocks=True
     )
-    environment.tests["figure"] = lambda cell: cell.lstrip("+-")[:1].isdigit()
+    environment.tests["numeric"] = _numeric
     return environment.get_template("page.html").render(
         title=title, lead=lead, parts=[part for part in parts if part], plotly=get_plotlyjs()
     )

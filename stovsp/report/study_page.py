@@ -16,10 +16,11 @@ from stovsp.report.gantt import gantt
 from stovsp.report.page import Item, Part, render
 from stovsp.report.trust_parts import appendix_part, trust_part
 from stovsp.report.words import FIGURES, differences_table, means_table, rules_in_words
-from stovsp.study.comparison import COMPARED, Comparison
+from stovsp.study.comparison import Comparison
 from stovsp.study.findings import value_label
 from stovsp.study.frontier import SETTING, main_section
 from stovsp.study.running import CellResult
+from stovsp.study.scoring import COMPARED
 
 _POLICIES = {
     "learned": "prices connections by weights learned from past days",
@@ -81,25 +82,28 @@ def _comparison(comparison: Comparison) -> Part:
     text = [
         "All policies meet the same days and the same delays. Differences are paired by day, with "
         "95% intervals. Knock-on is the delay that a late vehicle brings to its next task.",
+    ]
+    notes = [
         f"The policies: {legend}.",
         *(
             note.replace("`current`", "the current schedule").replace(". the", ". The")
             for note in comparison.notes
         ),
     ]
-    return Part("Comparison", text, items)
+    return Part("Comparison", text, items, notes)
 
 
 def _sweep(points: list[CellResult]) -> Part:
-    cell, rows, scored_on = points[0].cell, [], ""
+    cell, rows, notes, scored_on = points[0].cell, [], [], ""
     for point in points:
         section, label = main_section(point.comparison.sections), value_label(point.cell.value)
         costs = [d for d in section.differences if d.figure == COMPARED[0]] if section else []
         if section is None or not set(section.means) - {"current"}:
-            rows.append(
-                [label, "impossible", "", "", "", "", point.fault or point.comparison.notes[-1]]
-            )
+            rows.append([label, "impossible", "", "", "", "", ""])
+            notes.append(point.fault or point.comparison.notes[-1])
             continue
+        # Today's schedule keeps today's fleet, so it is no rival at another.
+        costs = [d for d in costs if d.rival != "current" or cell.setting != SETTING]
         scored_on, ours = section.scored_on, means_table(section)[1][0]
         best = max(costs, key=lambda d: d.difference.mean, default=None)
         against = f"{best.percent.mean:+.2f}% ({best.percent.interval('+.2f')})" if best else ""
@@ -131,6 +135,7 @@ def _sweep(points: list[CellResult]) -> Part:
             second,
             Item(f"The {first} policy at each point", table=(header, rows)),
         ],
+        notes,
     )
 
 

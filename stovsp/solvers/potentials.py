@@ -95,7 +95,8 @@ def _offer(
 ) -> None:
     tasks, last = len(worst) // 2, values.shape[1] - 1
     for i in range(len(tail)):
-        for node in (tail[i], tasks + head[i]):
+        for side in range(2):
+            node = tasks + head[i] if side else tail[i]
             if value[i] >= worst[node]:
                 continue
             # Each row is a heap with its worst value on top.

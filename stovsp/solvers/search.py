@@ -17,7 +17,7 @@ from stovsp.solvers.potentials import Shortlist, reduced_costs
 log = logging.getLogger(__name__)
 
 _ALL_AT_ONCE = 400  # tasks, up to which every link is simply priced and held
-_KEEP = 30  # links out of and into each task that one pass over the day adds
+_KEEP = 12  # links out of and into each task that one pass over the day adds
 _SPREAD = 40  # pairs tried for each task before the first pass
 _TOLERANCE = 2.0**-34  # of the largest price
 
@@ -26,8 +26,8 @@ _TOLERANCE = 2.0**-34  # of the largest price
 class Prices:
     """Of beginning a vehicle's day with each task, of finishing with it, and of any links.
 
-    No link that idles `far` minutes or more is priced below its tail's `floor`. That lets a pass
-    over a large day skip most links unpriced.
+    No link that idles k · `far` minutes or more is priced below `floor[tail, k − 1]`. That lets a
+    pass over a large day skip most links unpriced.
     """
 
     first: np.ndarray
@@ -136,7 +136,9 @@ def promising_links(
     n = len(layout)
     shortlist, lowest = Shortlist(n, keep), 0.0
     screen = Screen(
-        prices.far, prices.floor + potential[:n], potential[n : 2 * n] + 1e-4 * np.ptp(potential)
+        prices.far,
+        prices.floor + potential[:n, None],
+        potential[n : 2 * n] + 1e-4 * np.ptp(potential),
     )
     for block in link_blocks(layout, tasks, screen):
         reduced = reduced_costs(block.tail, block.head, prices.link(block), potential, n)

@@ -17,10 +17,9 @@ from stovsp.policy.prepare import inherit
 from stovsp.problem.day import Day
 from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.sources.writer import write_tables
-from stovsp.study.scoring import Score, Trial, score_days
+from stovsp.study.scoring import COMPARED, Score, Trial, score_days
 from stovsp.workers.pool import Workers
 
-COMPARED = ("cost_per_task", "knock_on_minutes")
 NO_DIFFERENCE = "no difference shown"
 
 
@@ -119,6 +118,20 @@ def compare(trial: Trial, workers: Workers) -> Comparison:
     return Comparison(scores, _notes(trial, scores))
 
 
+def daily(scores: Sequence[Score], figure: str) -> np.ndarray:
+    """One policy's value for each day, such that an interval may treat them as independent.
+
+    In cross-replay the days lend each other their delays, and plain means would make the interval
+    far too narrow. So a day's value is its jackknife share of the mean, in both roles.
+    """
+    count = len(scores)
+    if count < 3 or not scores[0].by_donor:
+        return np.array([(score.figures or {})[figure] for score in scores])
+    table = np.array([np.insert(s.by_donor[figure], i, 0) for i, s in enumerate(scores)])
+    without = (table.sum() - table.sum(axis=0) - table.sum(axis=1)) / (count - 1) / (count - 2)
+    return table.sum() / (count - 1) - (count - 1) * without
+
+
 def _section(scores: Sequence[Score]) -> Section:
     values: dict[str, list[Any]] = {}
     for score in scores:
@@ -128,8 +141,10 @@ def _section(scores: Sequence[Score]) -> Section:
     first, differences = scores[0].policy, []
     for rival in (policy for policy in frames if policy != first and first in frames):
         for figure in COMPARED:
-            theirs = frames[rival][figure].to_numpy()
-            gap = estimate(np.round(frames[first][figure].to_numpy() - theirs, 9))
+            ours, theirs = (
+                daily([s for s in scores if s.policy == p], figure) for p in (first, rival)
+            )
+            gap = estimate(np.round(ours - theirs, 9))
             verdict = {-1: f"{first} is better", 0: NO_DIFFERENCE, 1: f"{rival} is better"}[
                 gap.sign
             ]
@@ -153,7 +168,7 @@ def _notes(trial: Trial, scores: Sequence[Score]) -> list[str]:
         notes.append(
             "Replay uses each day's own delays, averaged over ways of breaking ties. It favours "
             "`current`, whose swaps were made once those delays were known. Cross-replay uses the "
-            "other days' delays; the days share them, so its intervals are on the narrow side."
+            "other days' delays, and its intervals allow for the days sharing them."
         )
     if any("assumed" in source for source in sources):
         notes.append(

@@ -18,6 +18,7 @@ from stovsp.problem.scenarios import Scenarios
 from stovsp.simulation.metrics import perform
 from stovsp.workers.pool import Workers
 
+COMPARED = ("cost_per_task", "knock_on_minutes")
 TIE_BREAKS = 8  # on history, where how ties break moves one day's replay by about 5%
 _SPREAD_POINTS = 200
 
@@ -36,7 +37,8 @@ class Trial:
 class Score:
     """One policy on one day under one set of scenarios. No `figures` if it found no schedule.
 
-    `delays` is a sample of the day's total delay, scenario by scenario.
+    `delays` is a sample of the day's total delay, scenario by scenario. In cross-replay,
+    `by_donor` has the compared figures under each other day's delays.
     """
 
     scored_on: str
@@ -47,6 +49,7 @@ class Score:
     figures: Mapping[str, float] | None
     delays: Sequence[float] = ()
     fault: str = ""
+    by_donor: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 def score_days(trial: Trial, workers: Workers) -> list[Score]:
@@ -100,5 +103,12 @@ def _score_day(trial: Trial, number: int) -> list[Score]:
             each = [run.figures() for run in runs]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
             delays = runs[0].by_scenario()["delay_minutes"][:_SPREAD_POINTS]
-            scores.append(Score(*where, figures, delays.round(2).tolist()))
+            by_donor = {}
+            if scenarios.source == "cross-replay":
+                columns = [run.by_scenario() for run in runs]
+                for name, key, per in zip(
+                    COMPARED, ("cost", COMPARED[1]), (len(day.tasks), 1), strict=True
+                ):
+                    by_donor[name] = np.mean([one[key] / per for one in columns], axis=0).tolist()
+            scores.append(Score(*where, figures, delays.round(2).tolist(), "", by_donor))
     return scores

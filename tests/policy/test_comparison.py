@@ -2,6 +2,7 @@ import pytest
 
 import stovsp
 from tests.helpers import task, tiny_day
+from tests.studies import ROOT
 
 
 def day_with(delay):
@@ -57,3 +58,12 @@ def test_days_that_the_model_has_seen_are_pointed_out(city_days, city_model):
 def test_workers_do_not_change_a_comparison(city_days, city_model):
     one, two = (stovsp.compare(city_days, city_model, workers=n).to_dict() for n in (1, 2))
     assert one == two
+
+
+def test_days_that_only_lend_each_other_delays_give_no_narrower_interval():
+    # With one timetable, cross-replay holds the very outcomes of replay, and must say the same.
+    days = stovsp.import_history(ROOT / "data" / "samples" / "town-history.csv").days[:5]
+    days = [day.with_rules(max_vehicles=10) for day in days]
+    replay, cross = stovsp.compare(days, None, ["decay", "current"]).sections
+    for ours, theirs in zip(cross.differences, replay.differences, strict=True):
+        assert vars(ours.difference) == pytest.approx(vars(theirs.difference))

@@ -33,8 +33,10 @@ def test_weights_of_any_sign_respect_the_floor_and_reach_the_optimum(seed, monke
     )
     fleet, weights = make_fleet(day), np.random.default_rng(seed).normal(0.2, 1, len(FEATURES))
     prices = learned_prices(day, make_signals(fleet, day.scenarios, 20, 25), FEATURES, weights)
-    far = (links := all_links(day.layout))[links.idle >= prices.far]
-    assert (prices.link(far) >= prices.floor[far.tail]).all()
+    links = all_links(day.layout)
+    for step, floor in enumerate(prices.floor.T, start=1):
+        far = links[links.idle >= step * prices.far]
+        assert (prices.link(far) >= floor[far.tail]).all()
     assert fleet.cheapest(prices).price == pytest.approx(full_graph(fleet, prices), rel=1e-9)
 
 

@@ -1,0 +1,43 @@
+"""Files of format 1. They are never edited or remade: every release must open them as they are."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import stovsp
+
+FROZEN = Path(__file__).parent / "fixtures" / "format-1"
+# Three vehicles at 500. Empty minutes: six depot runs of 5, then 4 from Q to R, and 12.53
+# from R to P. A is 12 late. B is ready at 8:12 + 1 + 4, so it starts 7 late and ends 10 late.
+COST = 1500 + (30 + 4 + (6**2 + 11**2) ** 0.5) + 3 * (12 + 10)
+
+
+def test_the_day_and_the_schedule():
+    day = stovsp.read_day(FROZEN / "day")
+    result = stovsp.evaluate(day, FROZEN / "schedule.csv")
+    assert result.figures["cost"] == pytest.approx(COST)
+    assert (result.unobserved, result.breaches) == (1, [])
+    assert set(day.to_networkx().edges) == {("A", "B"), ("A", "=D"), ("B", "=D"), ("C", "=D")}
+    assert day.to_frame()["note"].tolist()[0] == "first"
+    assert (len(day.scenarios), len(day.vehicles), day.rules.context) == (2, 4, {"weather": "rain"})
+
+
+def test_the_model_opens_whole_and_prices_as_it_did():
+    model = stovsp.read_model(FROZEN / "model.json")
+    stored = json.loads((FROZEN / "model.json").read_text("utf-8"))
+    assert model.model_dump(mode="json", exclude_unset=True) == stored
+    expected = json.loads((FROZEN / "prices.json").read_text("utf-8"))
+    day = stovsp.read_day(FROZEN / "day", rules={"clock": "single"})
+    assert stovsp.explain(day, "A", model).by_feature == pytest.approx(
+        expected["by_feature"], rel=1e-4
+    )
+    flights = stovsp.read_day(FROZEN / "timetable.csv", model=model)
+    assert model.delay_model.moments(flights)[0] == pytest.approx(expected["mean_delay"])
+    assert not stovsp.evaluate(flights, stovsp.schedule(flights, model), model).breaches
+
+
+def test_the_study(tmp_path):
+    results = stovsp.run_study(FROZEN / "study.toml", tmp_path).results
+    current = results.query("policy == 'current'")["cost"].tolist()
+    assert current == pytest.approx([COST, COST - 3 * 22, COST])
