@@ -48,13 +48,23 @@ def main() -> None:
     logging.getLogger("stovsp").handlers = [handler]
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        app(prog_name="stovsp")
+        app(_spread(sys.argv[1:]), prog_name="stovsp")
     except InputError as error:
         print("\n".join(f"error: {line}" for line in str(error).splitlines()), file=sys.stderr)
         sys.exit(2)
     except NoSolutionError as error:
         print(f"no solution: {error}", file=sys.stderr)
         sys.exit(3)
+
+
+def _spread(arguments: list[str]) -> list[str]:
+    """Lets `--train A B`, as a shell pattern gives it, mean `--train A --train B`."""
+    spread: list[str] = []
+    for argument in arguments:
+        listing = len(spread) > 1 and spread[-2] in ("--train", "--test", "--tasks")
+        more = listing and not argument.startswith("-") and not argument.endswith(".json")
+        spread += [spread[-2], argument] if more else [argument]
+    return spread
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

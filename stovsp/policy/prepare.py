@@ -30,15 +30,19 @@ def inherit(day: Day, model: Model | None) -> Day:
 
 def draw(day: Day, delay_model: DelayModel | None, seed: int, stream: int) -> Scenarios | None:
     """Scenarios from the day's assumption, else from the delay model, if there is either."""
-    rng = np.random.default_rng([seed, stream, zlib.crc32(day.tasks.start.tobytes())])
+    key = [seed, stream, zlib.crc32(day.tasks.start.tobytes())]
     # Own delays have a long tail, which 200 draws a task miss at a cost of about 7%.
     count = int(np.clip(3e6 // len(day.tasks), 300, 2000))
     count //= 1 if stream == PLANNING else 2
     what = "planning scenarios" if stream == PLANNING else "fresh draws"
     if day.rules.assume:
+        # A feed repeats one timetable on many dates, and each must have luck of its own.
+        rng = np.random.default_rng([*key, zlib.crc32(str(day.rules.date).encode())])
         return draw_assumed(day, count, rng, f"{what} of assumed delays")
     if delay_model is not None:
-        return delay_model.draw(day, count, rng, f"{what} of the delay model")
+        return delay_model.draw(
+            day, count, np.random.default_rng(key), f"{what} of the delay model"
+        )
     return None
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stovsp.errors import InputError, nearest
-from stovsp.problem.connections import Layout, all_links, make_layout
+from stovsp.problem.connections import Layout, all_links
+from stovsp.problem.numbering import make_layout
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios

@@ -58,6 +58,8 @@ def means_table(section: "Section") -> Table:
         *_IN_COMPARISONS,
         *(name for name in _IF_ANY if any(means.get(name) for means in every)),
     ]
+    if "route_changes" in names:  # a bus operation, where these drive the cost of drivers
+        names += ["block_hours", "longest_block_hours"]
     return ["policy", *(FIGURES[name][0] for name in names)], [
         [policy, *(f"{means[name]:{FIGURES[name][1]}}" for name in names)]
         for policy, means in section.means.items()

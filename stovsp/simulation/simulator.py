@@ -62,7 +62,9 @@ def simulate(
     shape = scenarios.observed.shape
     incidents = {kind: np.zeros(shape, dtype=bool) for kind in INCIDENTS}
     result = Simulated(np.empty(shape), np.empty(shape), incidents)
-    rng = np.random.default_rng([seed, zlib.crc32(layout.start.tobytes())])
+    rng = np.random.default_rng(
+        [seed, zlib.crc32(layout.start.tobytes() + str(layout.rules.date).encode())]
+    )
     faulty = rng.random(shape[::-1]) < operations.breakdown_chance
     travel, firsts = travel_after(layout, following), first_tasks(following).tolist()
     for s in range(len(scenarios)):

@@ -125,9 +125,11 @@ def daily(scores: Sequence[Score], figure: str) -> np.ndarray:
     far too narrow. So a day's value is its jackknife share of the mean, in both roles.
     """
     count = len(scores)
-    if count < 3 or not scores[0].by_donor:
+    if count == 1 and scores[0].paired:
+        return np.array(scores[0].paired[figure])
+    if count < 3 or not scores[0].paired:
         return np.array([(score.figures or {})[figure] for score in scores])
-    table = np.array([np.insert(s.by_donor[figure], i, 0) for i, s in enumerate(scores)])
+    table = np.array([np.insert(s.paired[figure], i, 0) for i, s in enumerate(scores)])
     without = (table.sum() - table.sum(axis=0) - table.sum(axis=1)) / (count - 1) / (count - 2)
     return table.sum() / (count - 1) - (count - 1) * without
 
@@ -173,7 +175,8 @@ def _notes(trial: Trial, scores: Sequence[Score]) -> list[str]:
     if any("assumed" in source for source in sources):
         notes.append(
             "The delays are assumed, not observed. Schedules are planned for the middle "
-            "assumption; mild halves it and severe doubles it."
+            "assumption; mild halves it and severe doubles it. Intervals cover the luck of the "
+            "draws (for a lone day, paired by scenario), and not the assumption being wrong."
         )
     if any(score.policy == "current" for score in scores):
         notes.append(f"{NOT_MODELLED} `current` has to allow for them.")

@@ -37,8 +37,8 @@ class Trial:
 class Score:
     """One policy on one day under one set of scenarios. No `figures` if it found no schedule.
 
-    `delays` is a sample of the day's total delay, scenario by scenario. In cross-replay,
-    `by_donor` has the compared figures under each other day's delays.
+    `delays` is a sample of the day's total delay, scenario by scenario. `paired` has the
+    compared figures in each scenario, for cross-replay and for a lone day of assumed delays.
     """
 
     scored_on: str
@@ -49,7 +49,7 @@ class Score:
     figures: Mapping[str, float] | None
     delays: Sequence[float] = ()
     fault: str = ""
-    by_donor: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    paired: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 def score_days(trial: Trial, workers: Workers) -> list[Score]:
@@ -103,12 +103,13 @@ def _score_day(trial: Trial, number: int) -> list[Score]:
             each = [run.figures() for run in runs]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
             delays = runs[0].by_scenario()["delay_minutes"][:_SPREAD_POINTS]
-            by_donor = {}
-            if scenarios.source == "cross-replay":
+            paired = {}
+            lone = len(trial.days) == 1 and scenarios.source.startswith("assumed")
+            if scenarios.source == "cross-replay" or lone:
                 columns = [run.by_scenario() for run in runs]
                 for name, key, per in zip(
                     COMPARED, ("cost", COMPARED[1]), (len(day.tasks), 1), strict=True
                 ):
-                    by_donor[name] = np.mean([one[key] / per for one in columns], axis=0).tolist()
-            scores.append(Score(*where, figures, delays.round(2).tolist(), "", by_donor))
+                    paired[name] = np.mean([one[key] / per for one in columns], axis=0).tolist()
+            scores.append(Score(*where, figures, delays.round(2).tolist(), "", paired))
     return scores

@@ -98,3 +98,11 @@ def test_the_command_starts_without_the_heavy_libraries():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert heavy & set(loaded.stdout.split()) == set()
+
+
+def test_an_option_for_days_or_sizes_takes_what_a_shell_pattern_gives(tmp_path):
+    days = run_cli("generate", "--tasks", 5, 6, 7, 8, "--out", tmp_path, "--json").json["days"]
+    result = run_cli(
+        "bound", "city", "--train", *days[:2], "--test", *days[2:], "--budget", 9, "--json"
+    )
+    assert (result.json["train_days"], result.json["test_days"]) == (2, 2)
