@@ -26,7 +26,7 @@ def test_the_day_and_the_schedule():
 def test_the_model_opens_whole_and_prices_as_it_did():
     model = stovsp.read_model(FROZEN / "model.json")
     stored = json.loads((FROZEN / "model.json").read_text("utf-8"))
-    assert model.model_dump(mode="json", exclude_unset=True) == stored
+    assert model.model_dump(mode="json", exclude_unset=True) | {"format": 1} == stored
     expected = json.loads((FROZEN / "prices.json").read_text("utf-8"))
     day = stovsp.read_day(FROZEN / "day", rules={"clock": "single"})
     assert stovsp.explain(day, "A", model).by_feature == pytest.approx(

@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stovsp.errors import InputError, NoSolutionError, nearest
+from stovsp.errors import InputError, nearest
 from stovsp.policy.features import feature_matrix, learned_prices
 from stovsp.policy.model import Model
 from stovsp.policy.plan import model_signals
+from stovsp.problem.connections import Links
 from stovsp.problem.day import Day, planning_scenarios, without_outcomes
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.metrics import perform
 from stovsp.solvers.fleet import make_fleet
+from stovsp.solvers.search import Solution
 
-_CANDIDATES = 3  # times the choices shown, tried in full in the order of their reduced costs
+_CANDIDATES = 2  # times the choices shown, tried in full in the order of their reduced costs
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,26 @@ def explain(day: Day, task: str, model: Model, alternatives: int, seed: int) -> 
     links = layout.links_between(np.array([u]), np.arange(n))
     chosen, today = int(best.following[u]), int(layout.current_next[u])
 
+    bribe = 100 * float(np.ptp(best.potential) + np.abs(prices.link(links)).max(initial=1))
+
+    def forcing(v: int) -> Solution:
+        """A price that no rival can match keeps the best schedule as a head start."""
+
+        def link(some: Links) -> np.ndarray:
+            return prices.link(some) - bribe * ((some.tail == u) & (some.head == v))
+
+        floor = prices.floor - bribe * (np.arange(n) == u)[:, None]
+        found = fleet.cheapest(replace(prices, link=link, floor=floor), best)
+        return replace(found, price=found.price + bribe)
+
     def choice(v: int) -> Choice:
         name, current = None if v == NONE else ids[v], v == today != NONE
         link, found = links[links.head == v], best
         if v != chosen:
             if not len(link):
                 return Choice(name, current)
-            try:
-                found = make_fleet(replace(day, forced=(*day.forced, (task, ids[v])))).cheapest(
-                    prices
-                )
-            except NoSolutionError:
+            found = forcing(v)
+            if found.following[u] != v:
                 return Choice(name, current)
         ran = perform(layout, found.following, scenarios)
         figures = ran.figures()

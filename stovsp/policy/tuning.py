@@ -13,13 +13,13 @@ _REFINEMENTS = 3
 
 
 def tune_baselines(
-    run: Run, days: int, unit: float, delay_cost: float, tick: Callable[[float], None]
+    run: Run, days: Sequence[int], unit: float, delay_cost: float, tick: Callable[[float], None]
 ) -> Tuning:
-    """A grid for each, refined around its best point. `run` holds the instances."""
+    """A grid for each, refined around its best point. `run` holds the instances numbered `days`."""
     rate = delay_cost or 1
 
     def best(policy: str, tried: list[Tuning]) -> Tuning:
-        jobs = [(day, policy, tried[half::2]) for day in range(days) for half in (0, 1)]
+        jobs = [(day, policy, tried[half::2]) for day in days for half in (0, 1)]
         costs, results = np.zeros(len(tried)), run(_costs, jobs)
         for half in (0, 1):
             costs[half::2] = np.sum(results[half::2], axis=0)

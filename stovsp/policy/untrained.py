@@ -44,10 +44,11 @@ def untrained(
             make_instance(day, scoring, unit, targets[len(instances)] if targets else None)
         )
     instances = [replace(one, simulated=settings.simulated) for one in instances]
+    largest_first = sorted(range(len(days)), key=lambda i: -len(instances[i].links))
     with workers.sharing(instances) as run:
         tuning = tune_baselines(
             run,
-            len(days),
+            largest_first,
             unit,
             rules.delay_cost,
             lambda done: watch("tuning baselines", done, None),

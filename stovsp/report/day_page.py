@@ -9,7 +9,7 @@ from stovsp.problem.schedule import NONE, Schedule, successors
 from stovsp.problem.timetable import clock_text
 from stovsp.report.gantt import gantt
 from stovsp.report.page import Item, Part, render
-from stovsp.report.style import BLUE, add_line, chart, look, plain
+from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.words import FIGURES, rules_in_words
 from stovsp.simulation.metrics import NOT_MODELLED, Performance, perform
 from stovsp.solvers.fleet import current_following
@@ -67,7 +67,7 @@ def _fragile(day: Day, schedule: Schedule, run: Performance) -> Part:
             f"{chance[v]:.0%}",
             f"{idle:z.0f}",
             clock_text(round(tasks.start[v] + tasks.start_offset[v])),
-            tasks.origin[v],
+            tasks.columns.get("origin_name", tasks.origin)[v],
             vehicle[tasks.ids[u]],
         ]
         for u, v, idle in zip(worst.tail, worst.head, worst.idle, strict=True)
@@ -98,7 +98,7 @@ def _punctuality(day: Day, runs: dict[str, Performance]) -> Part:
         means = shares.groupby(groups).mean().sort_values(next(iter(runs))).head(_ROWS)
         by_route, labels = chart("on time"), [plain(name) for name in means.index]
         for name in runs:
-            marker = look(name) | ({} if name == "current" else {"color": BLUE})
+            marker = look(name)
             add_line(by_route, name, means[name].tolist(), labels, marker, mode="markers")
         by_route.update_xaxes(tickformat=".1~%").update_yaxes(
             type="category", autorange="reversed", dtick=1
@@ -131,7 +131,7 @@ def _changes(day: Day, ours: Performance, theirs: Performance) -> Part:
         "after",
         "next today",
         "next in this schedule",
-        "knock-on of today's next task: today",
+        "knock-on to today's next: today",
         "in this schedule",
     ]
     items = [Item("The changes that save most", table=(header, rows))] if rows else []
