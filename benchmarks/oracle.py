@@ -84,16 +84,22 @@ def main():
 
     rows = []
     for day in stovsp.generate(3000, 3, seed=100):
-        fleet, prices, _ = priced(day)
+        fleet, prices, near = priced(day)
         fast, found = timed(fleet.cheapest, prices, repeats=3)
-        slow, price = timed(full_graph, fleet, prices)
-        same = abs(found.price / price - 1)
-        rows.append(
-            [day.name, f"{fast:.2f} s", f"{slow:.2f} s", f"{slow / fast:.1f}", f"{same:.0e}"]
-        )
+        warm, again = timed(fleet.cheapest, prices, near, repeats=3)
+        slow, price = timed(full_graph, fleet, prices, repeats=3)
+        same = max(abs(each.price / price - 1) for each in (found, again))
+        full = f"{slow:.2f} s ({slow / fast:.1f}× and {slow / warm:.1f}×)"
+        rows.append([day.name, f"{fast:.2f} s", f"{warm:.2f} s", full, f"{same:.0e}"])
     publish(
         "large-oracle",
-        ["day", "in blocks", "full graph", "times faster", "relative difference in price"],
+        [
+            "day",
+            "in blocks, cold",
+            "from the reference",
+            "full graph",
+            "relative difference in price",
+        ],
         rows,
     )
 

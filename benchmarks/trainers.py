@@ -16,7 +16,7 @@ CALLS, LAMBDA, TEACHER = 20_000, 30.0, "decay"
 
 
 def main():
-    known, fresh = (stovsp.generate([50, 100], n, 50, 200, seed=s) for n, s in ((5, 1), (20, 2)))
+    known, fresh = (stovsp.generate([50, 100], n, 50, 200, seed=s) for n, s in ((5, 1), (20, 100)))
     model = stovsp.train(known, budget=1, lam=LAMBDA, workers=WORKERS)  # for its scales alone
     instances = [model_instance(day, day.outcomes, model) for day in known + fresh]
     for i, day in enumerate(known):

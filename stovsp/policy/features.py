@@ -64,6 +64,7 @@ def describe(name: str) -> str:
         "last": "finishing a vehicle's day",
     }
     whose = "the first task" if side == "tail" else "the second task"
+    whose = whose if signal in LINK_SIGNALS else "that task"
     return words.get(signal, "") + (
         f"; times, for {whose}, {TASK_SIGNALS.get(fact, fact)}" if rest else ""
     )

@@ -10,7 +10,7 @@ from stovsp.problem.timetable import clock_text
 from stovsp.report.gantt import gantt
 from stovsp.report.page import Item, Part, render
 from stovsp.report.style import add_line, chart, look, plain
-from stovsp.report.words import FIGURES, rules_in_words
+from stovsp.report.words import FIGURES, counted, rules_in_words
 from stovsp.simulation.metrics import NOT_MODELLED, Performance, perform
 from stovsp.solvers.fleet import current_following
 
@@ -37,7 +37,7 @@ def day_page(day: Day, schedule: Schedule, policy: str) -> str:
         for name, (label, form) in FIGURES.items()
         if name in ours
     ]
-    basis = f"Means over {len(scenarios):,} scenario(s): {scenarios.source}."
+    basis = f"Means over {counted(len(scenarios), 'scenario')}: {scenarios.source}."
     if day.scenarios:
         basis += " A policy that planned on these looks a little better than it will on the day."
     how = "Drag to zoom, double-click to go back, and hover over a task for its details."

@@ -21,7 +21,7 @@ def differences_chart(section: Section, figure: str) -> go.Figure:
         (d for d in section.differences if d.figure == figure), key=lambda d: -d.percent.mean
     )
     first = next(iter(section.means))
-    drawn = chart(f"% difference (left of 0: {first} is better)", height=80 + 32 * len(rows))
+    drawn = chart(f"below 0, {first} is better", height=80 + 32 * len(rows))
     for d in rows:
         half = 0 if d.percent.high is None else d.percent.high - d.percent.mean
         error = {"array": [half], "color": look(d.rival)["color"]}
@@ -84,7 +84,7 @@ def training_chart(model: Model) -> go.Figure:
 
 def weights_chart(model: Model, most: int = 12) -> go.Figure:
     top = sorted(model.features, key=lambda feature: -abs(feature.weight))[:most]
-    drawn = chart("minutes added to an arc's price")
+    drawn = chart("weight, in minutes")
     drawn.add_bar(
         x=[round(feature.weight, 3) for feature in top],
         y=[plain(feature.name) for feature in top],

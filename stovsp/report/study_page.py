@@ -15,7 +15,7 @@ from stovsp.report import study_charts as charts
 from stovsp.report.gantt import gantt
 from stovsp.report.page import Item, Part, render
 from stovsp.report.trust_parts import appendix_part, trust_part
-from stovsp.report.words import FIGURES, differences_table, means_table, rules_in_words
+from stovsp.report.words import FIGURES, counted, differences_table, means_table, rules_in_words
 from stovsp.study.comparison import Comparison
 from stovsp.study.findings import value_label
 from stovsp.study.frontier import SETTING, main_section
@@ -83,6 +83,8 @@ def _comparison(comparison: Comparison) -> Part:
         "All policies meet the same days and the same delays. Differences are paired by day, with "
         "95% intervals. Knock-on is the delay that a late vehicle brings to its next task.",
     ]
+    if main and main.scored_on == "outcomes":
+        text[0] += " Outcomes are scenarios of delay that no policy saw while it planned."
     notes = [
         f"The policies: {legend}.",
         *(
@@ -174,8 +176,8 @@ def _calibration(model: Model | None, days: Sequence[Day]) -> Part | None:
     if not (model and model.delay_model and real):
         return None
     text = (
-        f"Own delays that the model predicted for {len(real)} day(s) that it never saw, against "
-        "those observed. Points above the line mean that the days were worse than predicted."
+        f"Own delays that the model predicted for {counted(len(real), 'day')} that it never saw, "
+        "against those observed. Points above the line mean worse days than predicted."
     )
     chart = charts.calibration_chart(model.delay_model, real)
     return Part("Can the delay model be believed?", [text], [Item(chart=chart)])
@@ -186,7 +188,7 @@ def _model(model: Model | None) -> Part | None:
         return None
     record = model.training
     text = (
-        f"Trained by {record.settings.method} on {len(record.days)} day(s), scored on "
+        f"Trained by {record.settings.method} on {counted(len(record.days), 'day')}, scored on "
         f"{record.scored_on}, with noise λ = {record.lam:g}. A weight is what a feature of typical "
         "size adds to the price of a connection. Features overlap, so one weight says little alone."
     )
@@ -197,7 +199,9 @@ def _model(model: Model | None) -> Part | None:
         )
     top = sorted(model.features, key=lambda feature: -abs(feature.weight))[:6]
     rows = [[each.name, f"{each.weight:+.2f}", describe(each.name)] for each in top]
-    items.append(Item("What the largest mean", table=(["feature", "weight", "meaning"], rows)))
+    items.append(
+        Item("What the largest weights mean", table=(["feature", "weight", "meaning"], rows))
+    )
     return Part("The model", [text], items)
 
 

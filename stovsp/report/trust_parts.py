@@ -53,7 +53,8 @@ def trust_part(results: Sequence[CellResult]) -> Part | None:
     elif terms:
         text.append(
             f"On the validation days the model is at most {terms.total.mean:,.2f} a task above the "
-            "best possible. These terms are optimistic, because those days also chose λ."
+            "best possible. These terms are optimistic, because those days also chose λ. Few days "
+            "make the intervals wide; a [bound] table in the study measures on the test days."
         )
     items = [Item(table=terms_table(terms))] if terms else []
     text += [_MEANING, terms.advice] if terms else []

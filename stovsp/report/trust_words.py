@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from stovsp.report.words import Table
+from stovsp.report.words import Table, counted
 
 if TYPE_CHECKING:
     from stovsp.learning.safety import Guarantee
@@ -23,9 +23,9 @@ def terms_table(terms: "ErrorTerms") -> Table:
 def gap_in_words(trust: "Trust") -> str:
     cost, gap = trust.measured.cost, trust.measured.total.mean
     return (
-        f"On {trust.test_days} fresh day(s), scored on {trust.scored_on}, the model costs "
+        f"On {counted(trust.test_days, 'fresh day')}, scored on {trust.scored_on}, the model costs "
         f"{cost:,.3f} a task. No schedule can be more than {gap:,.3f} ({gap / (cost or 1):.2%}) "
-        f"cheaper. That gap splits as follows, with {trust.train_days} training day(s)."
+        f"cheaper. That gap splits as follows, with {counted(trust.train_days, 'training day')}."
     )
 
 
@@ -74,7 +74,7 @@ def theory_table(trust: "Trust") -> Table:
         )
 
     where = (
-        f"on {theory.radius_days} test day(s)"
+        f"on {counted(theory.radius_days, 'test day')}"
         if theory.radius_days
         else "the days are too large, so V is taken as 1"
     )

@@ -43,6 +43,10 @@ _IF_ANY = (
 )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def rules_in_words(rules: Mapping[str, Any]) -> str:
     def value(setting: Any) -> str:
         if isinstance(setting, dict) and len(setting) > 5:

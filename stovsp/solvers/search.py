@@ -17,7 +17,7 @@ from stovsp.solvers.potentials import Shortlist, reduced_costs
 log = logging.getLogger(__name__)
 
 _ALL_AT_ONCE = 400  # tasks, up to which every link is simply priced and held
-_KEEP = 12  # links out of and into each task that one pass over the day adds
+_KEEP = 24  # links out of and into each task that one pass over the day adds
 _SPREAD = 40  # pairs tried for each task before the first pass
 _TOLERANCE = 2.0**-34  # of the largest price
 
