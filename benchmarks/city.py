@@ -81,19 +81,18 @@ def published():
     rows, against = [], []
     for (size, scenarios), figure in PUBLISHED.items():
         table, where = (
-            costs(size, scenarios, 50, ["learned"], peers=peers),
+            costs(size, scenarios, 50, ["learned", "polished"], peers=peers),
             f"{size:,} ({scenarios})",
         )
         ours = table["learned", "planning"]
         rows.append([where, figure, f"{ours.mean():.1f} ± {ours.std() / np.sqrt(len(ours)):.1f}"])
-        cells = []
         for on in ("planning", "fresh"):
             best = min((table[name, on] for name in peers), key=np.mean)
-            cells += [f"{best.mean():.2f}", percent_change(table["learned", on], best)]
-        against.append([where, *cells])
+            changes = [percent_change(table[name, on], best) for name in ("learned", "polished")]
+            against.append([where, on, f"{best.mean():.2f}", *changes])
     publish("published", ["tasks (scenarios)", "published", "learned, ± standard error"], rows)
-    header = ["tasks (scenarios)", "its cost, planning", "learned against it", "its cost, fresh"]
-    publish("peer", [*header, "learned against it"], against)
+    header = ["tasks (scenarios)", "scored on", "its cost"]
+    publish("peer", [*header, "learned against it", "polished against it"], against)
 
 
 if __name__ == "__main__":

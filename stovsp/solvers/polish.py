@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import cycle, takewhile
 
 import numpy as np
 from numba import njit
@@ -20,6 +22,7 @@ from stovsp.simulation.kernel import (
     travel_after,
 )
 from stovsp.simulation.metrics import known_cost
+from stovsp.solvers.denoise import denoised
 from stovsp.solvers.fleet import Fleet
 from stovsp.solvers.lower_bound import own_costs, pairwise_prices
 from stovsp.solvers.oracle import Oracle
@@ -31,6 +34,10 @@ _BLOCKS = 100  # re-matched in one move; the work grows with its square
 _SHAKEN_TASKS = 1200  # over the day's tasks: how often a local optimum is shaken and regained
 _IDLE_SWEEPS = 3  # in a row with next to no gain, after which the search ends
 _NO_GAIN = 1e-5  # of the cost
+_AFTER_DENOISING = 0.75  # of the shrinkage is still needed
+_SEARCHED_TASKS = 2000  # beyond this, one descent takes all the time there is
+_FIRST_PRICES = ((1.05, 1.1, 1.2, 1.35, 1.6, 2, 5), (0.95, 0.9, 0.8, 0.65, 0.5, 0.2))  # factors
+_COOLED_TASKS = 16_000  # over the day's tasks: the sweeps in which noise fades, up to 40
 
 
 def shrinkage(vehicles: int, scenarios: int) -> float:
@@ -55,45 +62,60 @@ def polish(
 ) -> np.ndarray:
     """`following` must keep the rules and limits, as every move does. `prior` guards against noise.
 
-    If `thorough`, small days are also shaken out of their local optima.
+    If `thorough`, other fleet sizes are tried too, and the best is shaken out of its local optimum.
     """
     rng, deadline = np.random.default_rng(seed), time.monotonic() + seconds
-    vehicles = int(np.count_nonzero(following == NONE))
-    shrink = shrinkage(vehicles, len(scenarios)) if prior else 0
+    layout, shrink = fleet.layout, shrinkage(_vehicles(following), len(scenarios)) if prior else 0
+    if shrink and (smooth := denoised(scenarios)):
+        scenarios, shrink = smooth, _AFTER_DENOISING * shrink
 
-    def descend(start: np.ndarray, shake: float = 0.0) -> _Mover:
-        mover = _Mover(fleet, scenarios, start, prior, shrink)
-        if shake:
-            mover.sweep(0.5, shake, rng, deadline)
-        idle, sweeps, least = 0, 0, _NO_GAIN * abs(mover.objective())
-        while idle < _IDLE_SWEEPS and time.monotonic() < deadline:
-            # Two sweeps in three cut each block at a time of its own, which opens other exchanges.
-            gain = mover.sweep((0, 0.5, 1.0)[sweeps % 3], 0.0, rng, deadline)
-            idle, sweeps = idle + 1 if gain <= least else 0, sweeps + 1
+    def descend(start: np.ndarray, shakes: Iterable[float] = ()) -> _Mover:
+        # Two sweeps in three cut each block at a time of its own, which opens other exchanges.
+        mover, jitters = _Mover(fleet, scenarios, start, prior, shrink), (0, 0.5, 1.0)
+        for shake, jitter in zip(shakes, cycle(jitters[1:] + jitters[:1])):
+            mover.sweep(jitter, shake, rng, deadline)
+        idle, least = 0, _NO_GAIN * abs(mover.objective())
+        for jitter in cycle(jitters):
+            idle = idle + 1 if mover.sweep(jitter, 0.0, rng, deadline) <= least else 0
+            if idle == _IDLE_SWEEPS:
+                break
         return mover
 
-    tried = [descend(following)]
-    if thorough and not shrink and (shakes := min(_SHAKEN_TASKS // len(following), 18)):
+    best = descend(following)
+    if thorough and len(layout) <= _SEARCHED_TASKS:
         # One cut seldom changes the fleet, so also start from schedules with other fleets.
-        prices = prior or pairwise_prices(fleet.layout, scenarios)
-        others = (
-            fleet.cheapest(replace(prices, first=by * prices.first)).following
-            for by in (0.2, 0.5, 5)
-        )
-        fleets = {np.count_nonzero(other == NONE): other for other in others}
-        tried += [descend(other) for size, other in fleets.items() if size != vehicles]
+        # A small fleet can afford every distinct start, and a large one only one of each size.
+        kind = _vehicles if shrink else np.ndarray.tobytes
+        prices, seen = prior or pairwise_prices(layout, scenarios), {kind(following)}
+        for factors in _FIRST_PRICES:
+            for by in takewhile(lambda _: time.monotonic() < deadline, factors):
+                start = fleet.cheapest(replace(prices, first=by * prices.first)).following
+                if kind(start) in seen:
+                    continue
+                seen.add(kind(start))
+                if (other := descend(start)).objective() < best.objective():
+                    best = other
+                elif shrink:
+                    break
         knock_on = (
-            tried[0].objective()
-            - own_costs(fleet.layout, scenarios).sum()
-            - known_cost(fleet.layout, tried[0].following)
+            best.objective()
+            - own_costs(layout, scenarios).sum()
+            - known_cost(layout, best.following)
         )
-        for shake in range(shakes):
-            size = (0.5, 2, 6)[shake % 3] * max(knock_on, 1e-9) / len(following)
-            tried = [min(tried, key=_Mover.objective)]
-            tried.append(descend(tried[0].following, size))
+        size = max(knock_on, 1e-9) / len(layout)
+        # A hard shake would let a shrunk cost wander, so that one is cooled slowly instead.
+        kicks = [[(0.5, 2, 6)[i % 3]] for i in range(min(_SHAKEN_TASKS // len(layout), 18))]
+        cooling = np.geomspace(0.3, 0.03, min(_COOLED_TASKS // len(layout), 40))
+        for shakes in [cooling] if shrink else kicks:
+            other = descend(best.following, np.multiply(size, shakes))
+            best = min(best, other, key=_Mover.objective)
     if time.monotonic() >= deadline and not quiet:
         log.warning("polishing stopped at its time limit, so another run may differ")
-    return min(tried, key=_Mover.objective).following
+    return best.following
+
+
+def _vehicles(following: np.ndarray) -> int:
+    return int(np.count_nonzero(following == NONE))
 
 
 class _Mover:
