@@ -25,7 +25,7 @@ def gantt(day: Day, schedule: Schedule) -> go.Figure:
         row[[tasks.index[task] for task in block]] = number
     local = day.rules.clock == "local"
     title = "time at the easternmost origin (hover for local times)" if local else ""
-    figure = chart(title, height=int(np.clip(130 + 20 * len(names), 240, 900)))
+    figure = chart(title, height=int(np.clip(130 + 20 * len(names), 300, 900)))
 
     def bars(
         name: str,

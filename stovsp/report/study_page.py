@@ -101,7 +101,7 @@ def _sweep(points: list[CellResult]) -> Part:
         section, label = main_section(point.comparison.sections), value_label(point.cell.value)
         costs = [d for d in section.differences if d.figure == COMPARED[0]] if section else []
         if section is None or not set(section.means) - {"current"}:
-            rows.append([label, "impossible", "", "", "", "", ""])
+            rows.append([label, "impossible", *[""] * 6])
             notes.append(point.fault or point.comparison.notes[-1])
             continue
         # Today's schedule keeps today's fleet, so it is no rival at another.
@@ -109,9 +109,8 @@ def _sweep(points: list[CellResult]) -> Part:
         scored_on, ours = section.scored_on, means_table(section)[1][0]
         best = max(costs, key=lambda d: d.difference.mean, default=None)
         against = f"{best.percent.mean:+.2f}% ({best.percent.interval('+.2f')})" if best else ""
-        rows.append(
-            [label, *ours[1:4], ours[5], against, f"{best.rival}: {best.verdict}" if best else ""]
-        )
+        verdict = [best.rival, against, best.verdict] if best else ["", "", ""]
+        rows.append([label, *ours[1:4], ours[5], *verdict])
     first = next((s.policy for point in points for s in point.comparison.scores), "")
     header = [
         cell.setting.split(".")[-1],
@@ -119,8 +118,9 @@ def _sweep(points: list[CellResult]) -> Part:
         "vehicles",
         "delay minutes",
         "on time",
-        "cost against the strongest rival",
-        "",
+        "strongest rival",
+        "cost against it",
+        "verdict",
     ]
     fleet = cell.setting == SETTING
     how = "retrained at each point" if cell.retrained else "held fixed"

@@ -32,7 +32,7 @@ _AXES = {
 }
 _BESIDE = {
     "smoothing": "bound, osc · V(λ)",
-    "generalisation": "net bound",
+    "generalisation": "uniform bound",
     "optimisation": "kSoS diagnostic (no bound)",
     "remainder": "gap to the lower bound",
 }

@@ -13,7 +13,7 @@ FIGURES = {
     "lower_bound": ("lower bound on cost", ",.1f"),
     "gap": ("gap to that bound", ".3%"),
     "cost_per_task": ("cost per task", ",.2f"),
-    "vehicles": ("vehicles", ",.5g"),
+    "vehicles": ("vehicles", ",.4g"),
     "delay_minutes": ("delay minutes", ",.1f"),
     "knock_on_minutes": ("knock-on minutes", ",.1f"),
     "on_time_share": ("on time", ".1%"),

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from scipy.stats import linregress
 
 from stovsp.learning.intervals import Estimate
-from stovsp.study.comparison import Section
+from stovsp.study.comparison import NO_DIFFERENCE, Section
 from stovsp.study.frontier import Frontier, frontier, main_section
 from stovsp.study.running import CellResult
 
@@ -122,10 +122,16 @@ def _of_sweep(results: Sequence[CellResult]) -> str | None:
 
 def _of_frontier(fleet: Frontier) -> list[str]:
     ours, today, saved = _name(fleet.policy), _name(fleet.today), fleet.vehicles_saved
-    way = "fewer" if fleet.minutes_saved >= 0 else "more"
+    gain = fleet.minutes_saved
+    way, gain = ("fewer", gain) if gain.mean >= 0 else ("more", gain.scaled(-1))
+    doubt = "one day gives no interval"
+    if gain.low is not None:
+        doubt = f"95% interval {gain.interval('z,.0f')}" + f", so {NO_DIFFERENCE}" * (
+            gain.sign == 0
+        )
     minutes = (
-        f"At today's fleet of {fleet.fleet:.4g}, {ours} has {abs(fleet.minutes_saved):,.0f} {way} "
-        f"minutes of delay a day than {today} ({fleet.scored_on})."
+        f"At today's fleet of {fleet.fleet:.4g}, {ours} has {gain.mean:z,.0f} {way} "
+        f"minutes of knock-on delay a day than {today} ({fleet.scored_on}; {doubt})."
     )
     level = f"today's punctuality, {fleet.on_time_share:.1%} on time"
     if saved is None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stovsp.learning.intervals import Estimate
 from stovsp.study.comparison import Section
 from stovsp.study.running import CellResult
 
@@ -13,8 +14,8 @@ SETTING = "rules.extra_vehicles"
 class Frontier:
     """`policy` against `today`, the operator's schedule or else the plan that ignores delays.
 
-    `vehicles_saved` is None if no fleet tried is as punctual as today. `at_least` says that the
-    smallest fleet tried still was.
+    `minutes_saved` is knock-on a day. `vehicles_saved` is None if no fleet tried is as punctual as
+    today. `at_least` says that the smallest fleet tried still was.
     """
 
     policy: str
@@ -22,7 +23,7 @@ class Frontier:
     scored_on: str
     fleet: float
     on_time_share: float
-    minutes_saved: float
+    minutes_saved: Estimate
     vehicles_saved: float | None
     at_least: bool
 
@@ -43,7 +44,7 @@ def frontier(results: Sequence[CellResult]) -> Frontier | None:
         return None
     policy = next(iter(now.means))
     today = next((name for name in ("current", "deterministic") if name in now.means), policy)
-    if today == policy:
+    if (change := now.difference(today, "knock_on_minutes")) is None:
         return None
     theirs = now.means[today]
     enough = {
@@ -58,7 +59,7 @@ def frontier(results: Sequence[CellResult]) -> Frontier | None:
         scored_on=now.scored_on,
         fleet=theirs["vehicles"],
         on_time_share=theirs["on_time_share"],
-        minutes_saved=theirs["delay_minutes"] - now.means[policy]["delay_minutes"],
+        minutes_saved=change.difference.scaled(-1),
         vehicles_saved=theirs["vehicles"] - min(enough.values()) if enough else None,
         at_least=min(points) in enough and min(points) < 0,
     )

@@ -75,8 +75,9 @@ def test_the_frontier_marks_impossible_fleets_and_states_both_savings(tmp_path):
     )
     assert ours["possible"].all().to_dict() == {-4: False, -1: True, 0: True, 2: True}
     assert ours["vehicles"].max().tolist()[1:] == [9, 10, 12]
-    saved = today["delay_minutes"].mean()[0] - ours["delay_minutes"].mean()[0]
-    assert result.summary["frontier"]["minutes_saved"] == pytest.approx(saved)
+    saved = today["knock_on_minutes"].mean()[0] - ours["knock_on_minutes"].mean()[0]
+    assert result.summary["frontier"]["minutes_saved"]["mean"] == pytest.approx(saved)
+    assert "95% interval" in result.summary["finding"][0]
     enough = ours["on_time_share"].mean() >= today["on_time_share"].mean()[0]
     assert result.summary["frontier"]["vehicles_saved"] == -enough.idxmax()
     assert sorted(set(table["day"])) == [f"2026-03-{day:02}" for day in range(9, 14)]
