@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import logsumexp, stdtrit
 
 Test = Literal["betting", "bernstein", "student"]
-TESTS = ("betting", "bernstein", "student")
 
 _STAKES = np.arange(1, 11)[:, None] / 10
 
