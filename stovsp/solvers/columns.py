@@ -1,5 +1,6 @@
 """Lower bounds and exact schedules by column generation."""
 
+import copy
 import time
 from dataclasses import dataclass
 
@@ -58,7 +59,7 @@ def _solve(
     )
     settled = search.generate(deadline - integer * seconds / 4)
     if integer and not search.closed:
-        settled = search.round_off(deadline)
+        settled = search.branch(deadline) if settled else search.round_off(deadline)
     return Proof(search.following, float(min(search.bound, search.cost)), not settled)
 
 
@@ -88,6 +89,7 @@ class _Search:
             self.layout.rules.vehicle_cost,
         )
         self.vehicles = int(min(self.network.limits[0, 2], spare / each + 1e-6 if each else np.inf))
+        self.fewest, self.relaxed_vehicles, self.branched = 0, 0.0, False
 
     @property
     def closed(self) -> bool:
@@ -100,6 +102,7 @@ class _Search:
             left = deadline - time.monotonic()
             if left <= 0 or master.solve(left) != Solver.OPTIMAL:
                 return False
+            self.relaxed_vehicles = master.vehicles
             if master.value - self.bound <= 100 * self.tolerance:
                 break
             duals = smoothing * self.centre + (1 - smoothing) * master.duals()
@@ -119,6 +122,24 @@ class _Search:
             else:
                 smoothing = _SMOOTHING if new else max(smoothing - 0.2, 0) * (smoothing > 0.3)
         return True
+
+    def branch(self, deadline: float) -> bool:
+        """Most of the linear program's gap is a fraction of a vehicle, so solve on each side."""
+        below = int(self.relaxed_vehicles)
+        if not 1e-6 < self.relaxed_vehicles - below < 1 - 1e-6 or below >= self.vehicles:
+            return self.round_off(deadline)
+        sides = [copy.copy(self), copy.copy(self)]
+        sides[0].vehicles, sides[1].fewest = below, below + 1
+        for side in sides:
+            side.costs, side.branched = dict(self.costs), True
+            side.generate((time.monotonic() + deadline) / 2)
+        settled = True
+        for side in sorted(sides, key=lambda side: side.bound):
+            side.following, side.cost = self.following, self.cost
+            settled &= side.closed or side.round_off(deadline)
+            self.following, self.cost = side.following, side.cost
+        self.bound = min(side.bound for side in sides)
+        return settled
 
     def round_off(self, deadline: float) -> bool:
         """Solve the integer master. With every block that could improve in it, that is a proof."""
@@ -149,6 +170,8 @@ class _Search:
 
     def _master(self, integer: bool) -> Master:
         master = Master(self.network, integer)
+        if self.branched:
+            master.hold_fleet(self.fewest, self.vehicles, 2 * self.cost)
         for block, cost in self.costs.items():
             master.add(block, cost)
         return master
@@ -167,7 +190,7 @@ class _Search:
         """Valid for any duals, as each task begins one block at most."""
         of_tasks, of_fleet = np.split(duals, [len(self.layout)])
         source, target, capacity, _ = self.network.limits.T
-        edges = np.minimum(of_fleet[source] - of_fleet[target], 0) @ np.minimum(
-            capacity, self.vehicles
-        )
+        reduced = of_fleet[source] - of_fleet[target]
+        edges = np.minimum(reduced, 0) @ np.minimum(capacity, self.vehicles)
+        edges += max(reduced[0], 0) * self.fewest
         return float(of_tasks.sum() + edges + np.sort(least)[: self.vehicles].sum())

@@ -3,7 +3,7 @@
 import numpy as np
 from ortools.linear_solver import pywraplp
 
-from stovsp.solvers.network import Network
+from stovsp.solvers.network import SINK, SOURCE, Network
 from stovsp.solvers.pricing import Block
 
 
@@ -20,8 +20,17 @@ class Master:
             for need in [1] * network.tasks + [0] * network.fleet_nodes
         ]
         self.columns: dict[Block, pywraplp.Variable] = {}
-        for source, target, capacity, _ in network.limits.tolist():
-            self._join(solver.NumVar(0, capacity, ""), source, target)
+        self.flows = [solver.Var(0, limit, integer, "") for limit in network.limits[:, 2].tolist()]
+        for flow, (source, target, _, _) in zip(self.flows, network.limits.tolist(), strict=True):
+            self._join(flow, source, target)
+
+    def hold_fleet(self, fewest: int, most: int, penalty: float) -> None:
+        """Leaving the range is priced, as the blocks so far may not make such a fleet."""
+        self.flows[0].SetBounds(fewest, most)
+        for ends in ((SINK, SOURCE), (SOURCE, SINK)):
+            beyond = self.solver.NumVar(0, self.solver.infinity(), "")
+            self.solver.Objective().SetCoefficient(beyond, penalty)
+            self._join(beyond, *ends)
 
     def add(self, block: Block, cost: float) -> None:
         solver = self.solver
@@ -46,6 +55,10 @@ class Master:
     @property
     def value(self) -> float:
         return self.solver.Objective().Value()
+
+    @property
+    def vehicles(self) -> float:
+        return self.flows[0].solution_value()
 
     def duals(self) -> np.ndarray:
         return np.array([row.dual_value() for row in self.rows])

@@ -16,7 +16,8 @@ def tight_day(seed):
     return day.with_rules(max_vehicles=fewest_vehicles(day)) if seed % 2 else day
 
 
-@pytest.mark.parametrize("seed", range(30))
+# On the last two, the linear program uses a fraction of a vehicle.
+@pytest.mark.parametrize("seed", [*range(30), 78, 122])
 def test_exact_equals_enumeration_and_the_bounds_lie_below(seed):
     day = tight_day(seed)
     allowed = [
@@ -32,6 +33,19 @@ def test_exact_equals_enumeration_and_the_bounds_lie_below(seed):
         <= result.figures["lower_bound"]
         <= best + 1e-6
     )
+
+
+@pytest.mark.parametrize("seed", [9, 58, 91])
+def test_whole_vehicles_raise_the_bound_and_keep_it_valid(seed, monkeypatch):
+    day = random_day(seed, tasks=14, span=400, vehicle_cost=60, deadhead_cost=0.5, depot="D")
+    given = make_fleet(day), day.scenarios
+    with monkeypatch.context() as patch:
+        patch.setattr(columns._Search, "branch", columns._Search.round_off)
+        best = columns.exact(*given, None, 60).bound
+    monkeypatch.setattr(columns._Search, "round_off", lambda *_: True)
+    monkeypatch.setattr(columns, "polish", lambda fleet, scenarios, start, *_, **__: start)
+    relaxed, branched = columns.lower_bound(*given, 60), columns.exact(*given, None, 60)
+    assert relaxed.bound + 1e-6 < branched.bound <= best + 1e-6
 
 
 @pytest.mark.parametrize("seed", range(3))
