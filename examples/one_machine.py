@@ -16,7 +16,9 @@ class Jobs:
         self.base = np.zeros(count)
         begun, ended = preemptive_times(self.release, self.length)
         paused = np.maximum(ended - begun - self.length, 0)
-        self.features = np.column_stack([self.release, self.length, begun, ended, paused**0.5]) / 50
+        self.dispatched = dispatch_times(self.release, self.length)
+        columns = [self.release, self.length, begun, ended, 7 * paused**0.5, self.dispatched]
+        self.features = np.column_stack(columns) / 50
 
     def oracle(self):
         return lambda prices: np.argsort(np.argsort(-prices))
@@ -49,11 +51,21 @@ def preemptive_times(release, length):
     return begun, ended
 
 
+def dispatch_times(release, length):
+    """When each job would begin if the next were chosen by its length and the wait for it."""
+    clock, begun = 0.0, np.full(len(length), np.inf)
+    for _ in length:
+        ready = np.maximum(clock, release)
+        job = np.where(np.isinf(begun), 3.5 * ready + length, np.inf).argmin()
+        begun[job], clock = ready[job], ready[job] + length[job]
+    return begun
+
+
 def run(budget=100_000, days=200):
     """Mean completion times on fresh days of 8 and of 100 jobs."""
     rng = np.random.default_rng(0)
     known = [Jobs(count, rng) for count in (8, 8, 8, 30) for _ in range(days // 4)]
-    weights = stovsp.learn(known, start=[1, 1, 1, 1, 0], lam=0.01, step=1, budget=budget)
+    weights = stovsp.learn(known, start=[1, 1, 1, 1, 0, 1], lam=0.01, step=1, budget=budget)
     results = {}
     for count in (8, 100):
         fresh = [Jobs(count, rng) for _ in range(days)]
@@ -61,6 +73,7 @@ def run(budget=100_000, days=200):
             "learned": lambda jobs: jobs.features @ weights,
             "shortest first": lambda jobs: jobs.length,
             "earliest release": lambda jobs: jobs.release,
+            "dispatching": lambda jobs: jobs.dispatched,
         }
         for name, prices in rules.items():
             results[count, name] = [jobs.cost(jobs.oracle()(prices(jobs))) for jobs in fresh]
