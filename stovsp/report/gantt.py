@@ -85,7 +85,8 @@ def gantt(day: Day, schedule: Schedule) -> go.Figure:
     }
     bars("tasks", row, tasks.start, np.maximum(tasks.length, 0.5), 0.76, text, marker)
     every = -(-len(names) // 60)
-    figure.update_layout(barmode="overlay", dragmode="zoom")
+    # The margin keeps the zoom buttons clear of the legend on a phone.
+    figure.update_layout(barmode="overlay", dragmode="zoom", margin={"t": 54})
     figure.update_xaxes(type="date", tickformat="%H:%M")
     figure.update_yaxes(
         tickvals=list(range(0, len(names), every)),
