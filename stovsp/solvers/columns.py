@@ -12,6 +12,7 @@ from stovsp.problem.schedule import NONE, chains
 from stovsp.solvers.fleet import Fleet
 from stovsp.solvers.lower_bound import own_costs, pairwise_prices
 from stovsp.solvers.master import Master
+from stovsp.solvers.network import RETURN
 from stovsp.solvers.polish import polish
 from stovsp.solvers.pricing import Priced, Pricer
 
@@ -88,7 +89,8 @@ class _Search:
             self.cost - own_costs(self.layout, scenarios).sum(),
             self.layout.rules.vehicle_cost,
         )
-        self.vehicles = int(min(self.network.limits[0, 2], spare / each + 1e-6 if each else np.inf))
+        affordable = spare / each + 1e-6 if each else np.inf
+        self.vehicles = int(min(self.network.limits[RETURN, 2], affordable))
         self.fewest, self.relaxed_vehicles, self.branched = 0, 0.0, False
 
     @property
@@ -192,5 +194,5 @@ class _Search:
         source, target, capacity, _ = self.network.limits.T
         reduced = of_fleet[source] - of_fleet[target]
         edges = np.minimum(reduced, 0) @ np.minimum(capacity, self.vehicles)
-        edges += max(reduced[0], 0) * self.fewest
+        edges += max(reduced[RETURN], 0) * self.fewest
         return float(of_tasks.sum() + edges + np.sort(least)[: self.vehicles].sum())

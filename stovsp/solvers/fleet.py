@@ -10,10 +10,8 @@ from stovsp.errors import InputError, NoSolutionError
 from stovsp.problem.connections import ROUNDING, Layout
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import NONE, chains, first_tasks, predecessors
-from stovsp.solvers.network import SINK, SOURCE, SPARE, Network
+from stovsp.solvers.network import RETURN, SINK, SOURCE, SPARE, Network
 from stovsp.solvers.search import Prices, Solution, search
-
-_RETURN = 0  # the row of `limits` that joins sink to source
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class Fleet:
 
     def capped(self, vehicles: int) -> "Fleet":
         limits = self.network.limits.copy()
-        limits[_RETURN, 2] = vehicles
+        limits[RETURN, 2] = vehicles
         return replace(self, network=replace(self.network, limits=limits))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from ortools.linear_solver import pywraplp
 
-from stovsp.solvers.network import SINK, SOURCE, Network
+from stovsp.solvers.network import RETURN, SINK, SOURCE, Network
 from stovsp.solvers.pricing import Block
 
 
@@ -26,7 +26,7 @@ class Master:
 
     def hold_fleet(self, fewest: int, most: int, penalty: float) -> None:
         """Leaving the range is priced, as the blocks so far may not make such a fleet."""
-        self.flows[0].SetBounds(fewest, most)
+        self.flows[RETURN].SetBounds(fewest, most)
         for ends in ((SINK, SOURCE), (SOURCE, SINK)):
             beyond = self.solver.NumVar(0, self.solver.infinity(), "")
             self.solver.Objective().SetCoefficient(beyond, penalty)
@@ -58,7 +58,7 @@ class Master:
 
     @property
     def vehicles(self) -> float:
-        return self.flows[0].solution_value()
+        return self.flows[RETURN].solution_value()
 
     def duals(self) -> np.ndarray:
         return np.array([row.dual_value() for row in self.rows])

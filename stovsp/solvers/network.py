@@ -13,6 +13,7 @@ from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 from stovsp.problem.schedule import NONE
 
 SOURCE, SINK, SPARE = 0, 1, 2  # the first fleet nodes
+RETURN = 0  # the row of `limits` that joins sink to source, which every vehicle passes
 
 
 @dataclass(frozen=True, eq=False)
