@@ -6,6 +6,7 @@ Run as a script on a release, it prints the snapshot that later versions are hel
 import inspect
 import json
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 
 import typer
@@ -13,18 +14,28 @@ import typer
 import stovsp
 from stovsp.cli.main import app
 
-# What docs/api.md of the first release shows of each function's result.
+# What docs/api.md of the releases shows of each function's result. A dot leads into a part of it.
 ATTRIBUTES = {
     "read_day": ["name", "to_frame", "to_networkx", "with_rules"],
     "import_history": ["days", "to_frame"],
     "import_gtfs": ["days", "to_frame"],
     "train": ["names", "weights"],
-    "schedule": ["to_frame", "figure", "save", "lower_bound"],
-    "evaluate": ["figures", "scored_on", "breaches", "events", "to_dict"],
+    "schedule": [
+        *("to_frame", "figure", "save", "lower_bound", "needed_shifts", "least_delay"),
+        *(f"against_today.{name}" for name in ("today", "plan", "better", "worse")),
+    ],
+    "schedule_season": ["plans", "days", "to_frame", "save"],
+    "suggest": [
+        *("changes", "summary", "to_frame", "to_dict"),
+        *("accept", "against_today", "save_report"),
+    ],
+    "evaluate": ["figures", "percentiles", "scored_on", "breaches", "events", "to_dict"],
     "compare": ["to_frame", "by_day", "notes", "save", "to_dict"],
     "explain": ["choices", "by_feature"],
     "bound": ["to_dict"],
     "run_study": ["results", "summary", "report"],
+    "backtest": ["results", "summary", "report"],
+    "runtimes": ["summary", "notes", "to_frame", "to_dict", "save"],
 }
 STUDY = 'format = 1\ntitle = "T"\npolicies = ["buffer", "deterministic"]\n[days]\ntasks = [6]\n'
 
@@ -51,23 +62,31 @@ def results(folder):
     known, fresh = (stovsp.generate(8, 4, 5, 5, seed=seed) for seed in (0, 1))
     day, model = fresh[0], stovsp.train(known, budget=50)
     plan = stovsp.schedule(day, model)
+    flights = stovsp.import_history(samples / "flights.csv")
+    rules = {"assume": ["mean=6% spread=12%"]}
+    town = stovsp.import_gtfs(samples / "town-feed", "2026-03-16", rules=rules)
+    first = flights.days[:4]
     return {
         "read_day": stovsp.read_day(day.to_frame().assign(start=0, end=1)),
-        "import_history": stovsp.import_history(samples / "flights.csv"),
-        "import_gtfs": stovsp.import_gtfs(samples / "town-feed", "2026-03-16"),
+        "import_history": flights,
+        "import_gtfs": town,
         "train": model,
-        "schedule": plan,
+        "schedule": stovsp.schedule(town.days[0]),
+        "schedule_season": stovsp.schedule_season(town.days),
+        "suggest": stovsp.suggest(town.days[0], changes=1),
         "evaluate": stovsp.evaluate(day, plan),
         "compare": stovsp.compare(fresh, model),
         "explain": stovsp.explain(day, plan.to_frame()["task_id"][0], model),
         "bound": stovsp.bound(model, known, fresh, budget=20),
         "run_study": stovsp.run_study(folder / "study.toml", folder / "out"),
+        "backtest": stovsp.backtest(first, first[-1].name, folder / "backtest", budget=50),
+        "runtimes": stovsp.runtimes(flights.days),
     }
 
 
 def attributes(folder):
     return {
-        f"{function}().{name}": parameters(getattr(result, name))
+        f"{function}().{name}": parameters(attrgetter(name)(result))
         for function, result in results(folder).items()
         for name in ATTRIBUTES[function]
     }

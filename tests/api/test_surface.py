@@ -1,6 +1,6 @@
-"""A program written against the first release keeps working.
+"""A program written against any release keeps working.
 
-The snapshot is what `surface.py` printed for that release. Never edit it.
+Each snapshot is what `surface.py` printed for its release. Never edit one.
 """
 
 import json
@@ -13,8 +13,15 @@ from tests.api import surface
 from tests.helpers import run_cli
 from tests.studies import ROOT
 
-RELEASED = json.loads((ROOT / "tests" / "fixtures" / "surface-69f2315.json").read_text("utf-8"))
+RELEASES = {
+    commit: json.loads((ROOT / "tests" / "fixtures" / f"surface-{commit}.json").read_text("utf-8"))
+    for commit in ("69f2315", "8991a98")
+}
 COMMANDS = surface.commands()
+
+
+def released(part):
+    return [(commit, name) for commit, snapshot in RELEASES.items() for name in snapshot[part]]
 
 
 def broken_calls(old, new):
@@ -50,20 +57,23 @@ def test_the_check_tells_a_break_from_an_addition(new, broken):
     assert broken_calls(old, surface.parameters(new)) == broken
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_a_released_name_takes_the_same_calls(name):
-    assert broken_calls(RELEASED["names"][name], surface.names()[name]) == []
+@pytest.mark.parametrize(("commit", "name"), released("names"))
+def test_a_released_name_takes_the_same_calls(commit, name):
+    assert broken_calls(RELEASES[commit]["names"][name], surface.names()[name]) == []
 
 
 def test_results_keep_their_released_attributes(tmp_path):
     now = surface.attributes(tmp_path)
-    broken = {name: broken_calls(old, now[name]) for name, old in RELEASED["attributes"].items()}
+    broken = {
+        (commit, name): broken_calls(RELEASES[commit]["attributes"][name], now[name])
+        for commit, name in released("attributes")
+    }
     assert not any(broken.values()), broken
 
 
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_a_released_command_keeps_its_arguments_and_flags(command):
-    old, new = RELEASED["commands"][command], COMMANDS[command]
+@pytest.mark.parametrize(("commit", "command"), released("commands"))
+def test_a_released_command_keeps_its_arguments_and_flags(commit, command):
+    old, new = RELEASES[commit]["commands"][command], COMMANDS[command]
     assert new["arguments"][: len(old["arguments"])] == old["arguments"]
     assert {flag: new["flags"].get(flag) for flag in old["flags"]} == old["flags"]
     added = [use for flag, use in new["flags"].items() if flag not in old["flags"]]
