@@ -7,7 +7,7 @@ import time
 import stovsp
 from benchmarks.common import ROOT, WORKERS, publish, real_data
 from stovsp.problem.scenarios import Kind
-from stovsp.study.backtest_results import KNOCK_ON, Results, pooled
+from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 from stovsp.study.figures import changes
 from stovsp.study.store import Store
 

@@ -17,7 +17,7 @@ from stovsp.policy.policies import make_policy
 from stovsp.policy.prepare import with_scenarios
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.backtest_periods import Calendar, periods
+from stovsp.study.backtests.periods import Calendar, periods
 
 AIRLINES = ("alaska", "frontier", "hawaiian")
 RULES = {"min_turn": 30, "extra_vehicles": 0}

@@ -11,7 +11,7 @@ from benchmarks.retiming import history
 from stovsp.policy.training import train
 from stovsp.problem.rules import HELD
 from stovsp.problem.scenarios import Kind
-from stovsp.study.backtest_results import KNOCK_ON, Results, pooled
+from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 
 SECONDS = 8  # for each day's search
 WAYS = {"`--no-worse`": {}, "and `--retime 10`": {"retime": 10}}
@@ -28,7 +28,7 @@ def backtests(airline):
 
     for way, rules in WAYS.items():
         with (
-            patch("stovsp.study.backtest.train", trained_once),
+            patch("stovsp.study.backtests.walk.train", trained_once),
             tempfile.TemporaryDirectory() as out,
         ):
             result = stovsp.backtest(

@@ -16,7 +16,7 @@ from benchmarks.no_worse import ASSUME, bus_day, clocked, share
 from benchmarks.scale import command, enlarged
 from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind
-from stovsp.study.backtest_results import KNOCK_ON, Results, pooled
+from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 
 WAYS = {
     "a shift for each day": ({"daily_shifts": True}, ["learned", "even"]),
@@ -43,7 +43,9 @@ def backtests(airline):
     fixed, found = pd.read_csv(table).query("policy != 'learned'"), {}
     for way, (rules, policies) in WAYS.items():
         with (
-            patch("stovsp.study.backtest.train", lambda days, *_: models[days[-1].rules.date]),
+            patch(
+                "stovsp.study.backtests.walk.train", lambda days, *_: models[days[-1].rules.date]
+            ),
             tempfile.TemporaryDirectory() as out,
         ):
             results = stovsp.backtest(

@@ -6,8 +6,8 @@ from datetime import date
 import stovsp
 from benchmarks.backtest import AIRLINES, RULES
 from benchmarks.common import publish, real_data
-from stovsp.study.runtime_check import later_trips, share
-from stovsp.study.runtime_trips import PATTERN
+from stovsp.study.runtimes.check import later_trips, share
+from stovsp.study.runtimes.trips import PATTERN
 
 FEBRUARY, MARCH = date(2008, 2, 1), date(2008, 3, 1)
 

@@ -18,23 +18,23 @@ from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.model import Training
-from stovsp.report import backtest_words as words
-from stovsp.report.backtest_page import backtest_page, sweep_part
+from stovsp.report.backtests import words
+from stovsp.report.backtests.page import backtest_page, sweep_part
 from stovsp.report.page import Part
 from stovsp.sources.files.documents import FORMAT, write_model
 from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.times import parse_date
 from stovsp.sources.files.writer import check_writable
-from stovsp.study.backtest import Backtest, Refit
-from stovsp.study.backtest_periods import Calendar, periods
-from stovsp.study.backtest_record import claim
-from stovsp.study.backtest_results import FOR_INTERVALS, Results, gather, pooled
-from stovsp.study.days import named_days
-from stovsp.study.design import Cell
-from stovsp.study.running import Runner
-from stovsp.study.step_words import value_label
+from stovsp.study.backtests.periods import Calendar, periods
+from stovsp.study.backtests.record import claim
+from stovsp.study.backtests.results import FOR_INTERVALS, Results, gather, pooled
+from stovsp.study.backtests.walk import Backtest, Refit
 from stovsp.study.store import Store
+from stovsp.study.studies.days import named_days
+from stovsp.study.studies.design import Cell
+from stovsp.study.studies.running import Runner
+from stovsp.study.studies.step_words import value_label
 from stovsp.workers.pool import Workers
 
 

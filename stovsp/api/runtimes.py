@@ -10,11 +10,11 @@ import pandas as pd
 from stovsp.api.inputs import DaysLike, PathLike, RulesLike, as_days
 from stovsp.errors import InputError
 from stovsp.problem.timetable import clock_text
-from stovsp.report import runtimes_words as words
+from stovsp.report.runtimes import words
 from stovsp.sources.files.times import parse_date
 from stovsp.sources.files.writer import write_tables, write_text
-from stovsp.study.runtime_trips import recorded_days
-from stovsp.study.runtimes import Review, review
+from stovsp.study.runtimes.review import Review, review
+from stovsp.study.runtimes.trips import recorded_days
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class RunningTimes:
     def save(self, path: PathLike) -> None:
         """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV."""
         if Path(path).suffix.lower() in (".html", ".htm"):
-            from stovsp.report.runtimes_page import runtimes_page
+            from stovsp.report.runtimes.page import runtimes_page
 
             return write_text(Path(path), runtimes_page(self.review))
         found, sheets = self.review, {"running times": self.to_frame()}

@@ -92,14 +92,14 @@ class Plan:
 
     def figure(self) -> "Figure":
         """A Gantt chart, coloured by expected lateness."""
-        from stovsp.report.gantt import gantt
+        from stovsp.report.day.gantt import gantt
 
         return gantt(self.day, self.schedule)
 
     def save(self, path: PathLike) -> None:
         """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV."""
         if Path(path).suffix.lower() in (".html", ".htm"):
-            from stovsp.report.day_page import day_page
+            from stovsp.report.day.page import day_page
 
             write_text(
                 Path(path), day_page(self.prepared, self.schedule, self.policy, self.against_today)

@@ -11,19 +11,19 @@ from stovsp.api.backtests import backtest_study
 from stovsp.api.inputs import PathLike
 from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
-from stovsp.report.study_page import study_page
+from stovsp.report.studies.page import study_page
 from stovsp.sources.files.documents import FORMAT, write_model
 from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.shipped import copy_shipped
 from stovsp.sources.files.writer import check_writable
-from stovsp.study.design import Study, cells, read_study
-from stovsp.study.findings import finding, generalisation_rate, results_table
-from stovsp.study.frontier import frontier, purchases
 from stovsp.study.repeats import timetable_key
-from stovsp.study.running import CellResult, Runner
-from stovsp.study.step_words import value_label
-from stovsp.study.steps import sweeps
 from stovsp.study.store import Store
+from stovsp.study.studies.design import Study, cells, read_study
+from stovsp.study.studies.findings import finding, generalisation_rate, results_table
+from stovsp.study.studies.frontier import frontier, purchases
+from stovsp.study.studies.running import CellResult, Runner
+from stovsp.study.studies.step_words import value_label
+from stovsp.study.studies.steps import sweeps
 from stovsp.workers.pool import Workers
 
 

@@ -19,13 +19,13 @@ from stovsp.problem.day import planning_scenarios
 from stovsp.problem.rules import HELD
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.shifts import MOVED
-from stovsp.report import change_words
+from stovsp.report.suggestions import words as change_words
 from stovsp.solvers.improvement.best_trades import Found, Trade, best_trades
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.single_blocks import Retiming, best_retimings
 from stovsp.sources.files.writer import write_text
-from stovsp.study.changes import SAVED, Change, ranked, scored, with_changes
 from stovsp.study.contrast import Contrast, contrast
+from stovsp.study.suggestions.changes import SAVED, Change, ranked, scored, with_changes
 
 log = logging.getLogger(__name__)
 
@@ -122,8 +122,8 @@ class Suggestions:
 
     def save_report(self, path: PathLike, numbers: Iterable[int] | None = None) -> None:
         """A page with every change, and the schedule that takes those of `numbers`."""
-        from stovsp.report.change_parts import breaches_part, suggestions_part
-        from stovsp.report.day_page import day_page
+        from stovsp.report.day.page import day_page
+        from stovsp.report.suggestions.parts import breaches_part, suggestions_part
 
         taken = self.numbered(numbers)
         plan, together = self.accept(taken), self.against_today(taken)

@@ -10,7 +10,17 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from stovsp.cli import backtests, days, feeds, models, runtimes, schedules, studies, suggestions
+from stovsp.cli import (
+    backtests,
+    days,
+    explanations,
+    feeds,
+    models,
+    runtimes,
+    schedules,
+    studies,
+    suggestions,
+)
 from stovsp.cli.output import spell_out_symbols
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.sources.files.guard import guarding_inputs
@@ -57,7 +67,7 @@ for command in (
     schedules.schedule,
     suggestions.suggest,
     schedules.evaluate,
-    schedules.explain,
+    explanations.explain,
     models.compare,
     backtests.backtest,
     runtimes.runtimes,

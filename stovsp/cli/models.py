@@ -21,7 +21,7 @@ from stovsp.cli.options import (
 )
 from stovsp.cli.output import print_json, print_table, progress_bar
 from stovsp.cli.schedules import check_outputs
-from stovsp.report.bound_words import (
+from stovsp.report.bound.words import (
     certificate_in_words,
     gap_in_words,
     guarantee_in_words,

@@ -31,7 +31,7 @@ def runtimes(
     as_json: Json = False,
 ) -> None:
     """From history, advise running times and layovers that would meet an on-time target."""
-    from stovsp.report import runtimes_words as words
+    from stovsp.report.runtimes import words
     from stovsp.sources.files.times import parse_date
 
     order = given.reading["date_order"]

@@ -29,7 +29,7 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Rank the best few changes to today's schedule, each to be taken or left."""
-    from stovsp.report import change_words as words
+    from stovsp.report.suggestions import words
 
     numbers = _numbers(",".join(accept)) if accept else None
     outputs = check_outputs(out, report)

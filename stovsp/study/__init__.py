@@ -1,1 +1,1 @@
-"""Comparing policies, and running study files."""
+"""Scoring and comparing plans, and the four jobs that are built on that."""

@@ -5,7 +5,7 @@ import pytest
 import stovsp
 from benchmarks.browser import CHROMIUM, opened
 from stovsp.problem.naming import named_schedule
-from stovsp.report.day_page import day_page
+from stovsp.report.day.page import day_page
 from stovsp.report.page import Item, Part
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import contrast

@@ -7,8 +7,8 @@ import pytest
 
 import stovsp
 from stovsp.problem.naming import named_schedule
-from stovsp.report.gantt import gantt
-from stovsp.report.lanes import lanes_of
+from stovsp.report.day.gantt import gantt
+from stovsp.report.day.lanes import lanes_of
 from stovsp.report.trip_words import trip_name
 from tests.helpers import schedule_of, task, tiny_day
 

@@ -7,7 +7,7 @@ import pytest
 
 import stovsp
 from benchmarks.browser import CHROMIUM, opened
-from stovsp.report.backtest_page import _running_chart
+from stovsp.report.backtests.page import _running_chart
 from tests.studies import SMALL, SWEEP, study_file
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")

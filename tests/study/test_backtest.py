@@ -11,9 +11,9 @@ import pytest
 import stovsp
 from stovsp.errors import InputError
 from stovsp.policy.baselines import PRICED
-from stovsp.study import backtest as walk
 from stovsp.study import scoring
-from stovsp.study.backtest_periods import Calendar, periods
+from stovsp.study.backtests import walk
+from stovsp.study.backtests.periods import Calendar, periods
 from tests.helpers import run_cli, write_files
 from tests.studies import study_file
 

@@ -10,10 +10,10 @@ import pytest
 import stovsp
 from benchmarks.browser import CHROMIUM, opened
 from stovsp.problem.timetable import clock_text
-from stovsp.study.runtime_advice import Target
-from stovsp.study.runtime_bands import band_edges
-from stovsp.study.runtime_check import share
-from stovsp.study.runtime_cost import representative
+from stovsp.study.runtimes.advice import Target
+from stovsp.study.runtimes.bands import band_edges
+from stovsp.study.runtimes.check import share
+from stovsp.study.runtimes.cost import representative
 from tests.helpers import read_rows, run_cli, task, tiny_day
 
 MONDAY = datetime.date(2026, 3, 2)

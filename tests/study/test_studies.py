@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import stovsp
-from stovsp.study.design import cells, read_study
+from stovsp.study.studies.design import cells, read_study
 from tests.helpers import run_cli
 from tests.studies import ROOT, SMALL, SWEEP, study_file
 

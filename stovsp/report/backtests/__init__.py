@@ -1,0 +1,1 @@
+"""A back-test in words and as a page."""

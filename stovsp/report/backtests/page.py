@@ -1,0 +1,194 @@
+"""The page for a back-test."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stovsp.problem.scenarios import Kind
+from stovsp.report.backtests.words import calibration_in_words, price, rival_name, savings_table
+from stovsp.report.page import Item, Part, render
+from stovsp.report.studies.page import policy_legend
+from stovsp.report.style import BLUE, GREY, RED, add_line, chart, look
+from stovsp.report.terms import TERMS
+from stovsp.report.words import counted, means_table, rules_in_words
+from stovsp.study.backtests.results import FORECASTS, KNOCK_ON, Results
+from stovsp.study.figures import FIGURES
+
+_BAND = "rgba(0, 114, 178, 0.16)"
+_WORST = 5
+
+
+def backtest_page(results: Results, summary: dict[str, Any], more: Sequence[Part] = ()) -> str:
+    """`more` parts go after the back-test's own."""
+    parts = [
+        _running(results, [refit["from"] for refit in summary["refits"][1:]]),
+        _comparison(results, summary["notes"]),
+        _worst(results),
+        _forecasts(results),
+        _refits(summary),
+        *more,
+    ]
+    lead, *verdict = summary["finding"]
+    return render(summary["title"], [lead], parts, verdict, terms=TERMS)
+
+
+def sweep_part(setting: str, points: Sequence[tuple[str, Results | str]]) -> Part:
+    """A row for each value of `setting`, each of which had a back-test, or a reason why not."""
+    rows, notes = [], []
+    for value, results in points:
+        if isinstance(results, str):
+            rows.append([value, "impossible", "", "", "", ""])
+            notes.append(f"At {value}: {results}")
+            continue
+        kind = list(results.sections)[-1]
+        means, row = results.sections[kind].means[results.policy], [value]
+        row += [f"{means[name]:{FIGURES[name][1]}}" for name in (KNOCK_ON, "vehicles")]
+        for rival in (results.best_baseline(kind), "current"):
+            saving = results.saving(kind, rival)
+            change = saving.percent.scaled(-1) if saving and saving.percent else None
+            row.append(f"{change.mean:+z.1f}% ({change.interval('+z.1f')})" if change else "")
+        rows.append([*row, kind])
+        if worse := price(
+            results, {k: s for k in results.sections if (s := results.saving(k, "current"))}
+        ):
+            notes.append(f"At {value}: {worse}")
+    header = [setting.split(".")[-1], "knock-on minutes", "vehicles"]
+    header += ["against the best baseline", "against what was operated", "scored on"]
+    text = "Each value has a back-test of its own, whose page is in the folder “points”."
+    return Part(f"Sweep of {setting}", [text], [Item(table=(header, rows))], notes)
+
+
+def _running(results: Results, refits: Sequence[str]) -> Part | None:
+    items = []
+    for operated in (False, True):
+        for kind in results.sections:
+            rival = "current" if operated else results.best_baseline(kind)
+            if rival and results.saving(kind, rival):
+                drawn = _running_chart(results.running(kind, rival), refits)
+                items.append(Item(f"Against {rival_name(rival)}, {kind}", drawn, half=True))
+    text = (
+        f"The minutes of knock-on delay that {results.policy} had saved by each date. The shaded "
+        "band, or in a short test the bar, is the 95% interval on the days so far. A saving is "
+        "shown where that lies wholly above 0. Dotted lines mark the refits."
+    )
+    return Part("The running saving", [text], items) if items else None
+
+
+def _running_chart(running: pd.DataFrame, refits: Sequence[str]) -> go.Figure:
+    drawn, known = _by_date("minutes saved so far", len(running), 280), running.dropna()
+    _add_band(drawn, known["saved"] - known["half"], known["saved"] + known["half"], "95% interval")
+    mode = "lines" if len(running) > 14 else "lines+markers"
+    add_line(drawn, "saved", running.index, running["saved"].round(1), look("learned"), mode=mode)
+    if len(known) == 1:  # a band needs two dates
+        halves = [None] * (len(running) - 1) + known["half"].round(1).tolist()
+        drawn.update_traces(error_y={"array": halves, "color": BLUE}, selector={"name": "saved"})
+    drawn.add_hline(0, line={"color": "#222", "width": 1})
+    for date in refits if len(refits) <= 30 else ():
+        drawn.add_vline(date, line={"color": GREY, "width": 1, "dash": "dot"})
+    return drawn.update_layout(showlegend=False)
+
+
+def _by_date(y: str, days: int, height: int) -> go.Figure:
+    ticks = {"dtick": 86_400_000} if days < 7 else {"nticks": 7}  # never two in one day
+    drawn = chart("", y, height)
+    return drawn.update_xaxes(type="date", tickformat="%-d %b", hoverformat="%a %-d %b %Y", **ticks)
+
+
+def _add_band(drawn: go.Figure, low: pd.Series, high: pd.Series, name: str) -> None:
+    edge = {"mode": "lines", "line": {"width": 0, "color": BLUE}, "name": name}
+    drawn.add_scatter(x=list(high.index), y=high.round(1).tolist(), showlegend=False, **edge)
+    drawn.add_scatter(
+        x=list(low.index), y=low.round(1).tolist(), fill="tonexty", fillcolor=_BAND, **edge
+    )
+
+
+def _comparison(results: Results, notes: Sequence[str]) -> Part:
+    items = []
+    for kind, section in results.sections.items():
+        caption = f"Means per day in {kind}, over {counted(section.days, 'day')}"
+        items.append(Item(caption, table=means_table(section)))
+        if len(section.means) > 1:
+            items.append(Item(f"Change in knock-on, {kind}", table=savings_table(results, kind)))
+    text = (
+        "All policies meet the same days and the same delays. The baselines were tuned on the same "
+        "earlier days as the model, and the best of them is picked in hindsight."
+    )
+    legend = policy_legend(results.sections[Kind.REPLAY].means)
+    return Part("Every policy", [text], items, [legend, *(n.replace("`", "") for n in notes)])
+
+
+def _worst(results: Results) -> Part:
+    days, ours = results.by_date(Kind.REPLAY), results.policy
+    wanted = ("current", results.best_baseline(Kind.REPLAY))
+    rivals = [rival for rival in wanted if rival and results.saving(Kind.REPLAY, rival)]
+    forecasts = results.forecasts[FORECASTS]
+
+    def item(caption: str, dates: Sequence[str]) -> Item:
+        rows = [
+            [f"{pd.Timestamp(date):%a} {date}"]
+            + [f"{days.at[date, policy]:,.0f}" for policy in (ours, *rivals)]
+            + [_band(forecasts, date)]
+            for date in dates
+        ]
+        names = ["operated" if rival == "current" else rival for rival in rivals]
+        return Item(caption, table=(["date", ours, *names, "90% band"], rows), half=True)
+
+    items = [item("The most knock-on", days[ours].nlargest(_WORST).index)]
+    for rival in rivals:
+        lost = (days[ours] - days[rival]).nlargest(_WORST)
+        if (lost >= 0.5).any():
+            items.append(item(f"The most lost to {rival_name(rival)}", lost[lost >= 0.5].index))
+    text = "Minutes of knock-on in replay. The band is what the model had forecast for the plan."
+    return Part("The worst days", [text], items)
+
+
+def _band(forecasts: pd.DataFrame, date: str) -> str:
+    if date not in forecasts.index:
+        return ""
+    low, _, high = forecasts.loc[date]
+    return f"{low:,.0f} to {high:,.0f}"
+
+
+def _forecasts(results: Results) -> Part | None:
+    if (found := results.calibration) is None:
+        return None
+    days = results.forecasts
+    (low, middle, high), seen = (days[name] for name in FORECASTS), days[KNOCK_ON]
+    drawn = _by_date("knock-on minutes in the day", len(days), 360)
+    _add_band(drawn, low, high, "90% band")
+    add_line(drawn, "median forecast", days.index, middle.round(1), {"color": BLUE}, mode="lines")
+    inside, size = seen.between(low, high), 7 if len(days) < 100 else 4
+    for name, chosen, marker in (
+        ("outcome", inside, {"color": "#222", "size": size}),
+        ("outside the band", ~inside, {"color": RED, "size": size + 2, "symbol": "diamond"}),
+    ):
+        add_line(drawn, name, days.index[chosen], seen[chosen].round(1), marker, mode="markers")
+    drawn.update_yaxes(rangemode="tozero").update_layout(legend_traceorder="normal")
+    text = (
+        "For each plan, the model forecast the day's knock-on from the earlier days alone. "
+        f"{calibration_in_words(found)} A true band would hold {found.fewest} to {found.most} of "
+        "them, if days were independent."
+    )
+    return Part("Forecast against outcome", [text], [Item(chart=drawn)])
+
+
+def _refits(summary: dict[str, Any]) -> Part:
+    rows = [
+        [
+            f"{each['from']} to {each['until']}",
+            str(each["days"]),
+            f"{each['earlier_from']} to {each['earlier_until']}",
+            str(each["earlier_days"]),
+        ]
+        for each in summary["refits"]
+    ]
+    versions = ", ".join(f"{name} {number}" for name, number in summary["versions"].items())
+    text = (
+        "Each row is one model, kept in the folder “models” under its first date. Rules on the "
+        f"first day: {rules_in_words(summary['rules'])}."
+    )
+    table = ["planned", "days", "could learn from", "days"], rows
+    note = f"Made with seed {summary['seed']}, and {versions}."
+    return Part("The refits", [text], [Item(table=table)], [note])

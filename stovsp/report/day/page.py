@@ -1,0 +1,155 @@
+"""The page for one day's schedule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from stovsp.problem.day import Day
+from stovsp.problem.scenarios import Kind, no_delays
+from stovsp.problem.schedule import Schedule
+from stovsp.report.day.charging import charging_parts
+from stovsp.report.day.gantt import block_word, gantt
+from stovsp.report.day.tables import changes_part, fragile_part, moved_part
+from stovsp.report.page import Item, Part, render
+from stovsp.report.style import add_line, chart, look, plain
+from stovsp.report.trip_words import route_name, start_place
+from stovsp.report.words import (
+    FIGURES,
+    contrast_in_words,
+    contrast_table,
+    counted,
+    rules_in_words,
+)
+from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
+from stovsp.solvers.prepared import PreparedDay
+from stovsp.study.contrast import DELAY_FIGURES, Contrast
+from stovsp.study.figures import moved_in_words
+
+_ROWS = 15
+_LOOKS = {"plan": look("learned"), "today": look("current")}
+
+
+def day_page(
+    prepared: PreparedDay,
+    schedule: Schedule,
+    policy: str,
+    contrast: Contrast | None,
+    extra: Sequence[Part] = (),
+) -> str:
+    """`extra` parts stand just above the chart, to which `Item.row_tasks` links their rows."""
+    day = prepared.day
+    scenarios = day.scenarios or no_delays(len(day.tasks))
+    runs = {"plan": run_schedule(day.graph, schedule, scenarios)}
+    if prepared.today:
+        runs["today"] = run_schedule(day.graph, prepared.today, scenarios)
+    size = f"{counted(len(day.tasks), 'trip')} with {counted(schedule.vehicles, 'vehicle')}"
+    lead = [f"The {policy} policy runs {size}.", *_standing(day, runs["plan"], contrast)]
+    if prepared.shortfall:
+        lead.append(str(prepared.shortfall))
+    changed = contrast and (contrast.changed or contrast.better or contrast.worse)
+    parts = [
+        _against_today(contrast) if contrast else None,
+        *extra,
+        _chart(day, schedule, prepared.today),
+        *charging_parts(day, runs["plan"], runs.get("today")),
+        moved_part(day, schedule),
+        changes_part(day, runs["plan"], runs["today"], contrast) if contrast and changed else None,
+        fragile_part(day, runs["plan"]) if day.scenarios else None,
+        _punctuality(day, runs) if day.scenarios else None,
+        _figures(runs, contrast),
+        Part("Rules in force", [rules_in_words(day.rules.in_force())]),
+    ]
+    moved = moved_in_words(runs["plan"].figures())
+    verdict = contrast_in_words(contrast) if contrast else [moved] * bool(moved)
+    if day.scenarios and (chance := runs["plan"].figures().get("reserve_chance")):
+        verdict.append(
+            f"The chance that some vehicle reaches its battery's reserve is {chance:.0%}."
+        )
+    return render(f"Schedule for {day.name}", lead, parts, verdict)
+
+
+def _standing(day: Day, run: Performance, contrast: Contrast | None) -> list[str]:
+    """What the headline's figures rest on."""
+    alone = [] if contrast else ["The day has no current schedule to set it against."]
+    if not day.scenarios:
+        return [*alone, "The day has no delay scenarios, so nothing here says how it holds up."]
+    if contrast:
+        return [f"Delay is measured on {contrast.scored_on}."]
+    figures = run.figures()
+    return [
+        f"On the {run.scenarios.source}, {figures['on_time_share']:.1%} are on time, with "
+        f"{figures['knock_on_minutes']:,.0f} minutes of knock-on delay.",
+        *alone,
+    ]
+
+
+def _basis(count: int, kind: Kind) -> str:
+    if kind is Kind.NO_DELAYS:
+        return f"These are the figures of {kind}."
+    basis = f"Means over {counted(count, 'scenario')}: {kind}."
+    if kind in (Kind.MODEL_FRESH, Kind.ASSUMED_FRESH):
+        return f"{basis} The policy has not seen them, and an interval covers only their luck."
+    return f"{basis} A policy that planned on these looks better on them than it will on the day."
+
+
+def _against_today(contrast: Contrast) -> Part:
+    notes = [f"{_basis(contrast.scenarios, contrast.scored_on)} {NOT_MODELLED}"]
+    header, rows = contrast_table(contrast)
+    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
+    header, *rows = ([row[i] for i in used] for row in (header, *rows))
+    return Part("The plan against today", [], [Item(table=(header, rows))], notes)
+
+
+def _chart(day: Day, schedule: Schedule, today: Schedule | None) -> Part:
+    block = block_word(day, schedule)
+    text = [f"Each row is a {block}, with today's above and the plan's below."]
+    notes = ["Click a trip for its details. A click on a trip's row in a table shows it here."]
+    if day.scenarios:
+        notes[0] += f" From here on, delay is measured on the {day.scenarios.source}."
+    return Part("Schedule", text if today else [], [Item(chart=gantt(day, schedule, today))], notes)
+
+
+def _figures(runs: dict[str, Performance], contrast: Contrast | None) -> Part:
+    """Those that the page has not yet given."""
+    figures, scenarios = [run.figures() for run in runs.values()][::-1], runs["plan"].scenarios
+    left_out = {*(contrast.today if contrast else ())}
+    if scenarios.source is Kind.NO_DELAYS:
+        left_out.update(DELAY_FIGURES)
+    rows = [
+        [label, *(f"{each[name]:{form}}" for each in figures)]
+        for name, (label, form) in FIGURES.items()
+        if name in figures[0] and name not in left_out
+    ]
+    text = [_basis(len(scenarios), scenarios.source), *[NOT_MODELLED] * (not contrast)]
+    note = (
+        "The vehicle span adds up each vehicle's day from its start to its end, breaks included. "
+        "It is not the paid hours, and the headline does not judge it."
+    )
+    table = Item(table=(["", *reversed(runs)], rows))
+    return Part("Other figures" if contrast else "Figures", text, [table], [note])
+
+
+def _punctuality(day: Day, runs: dict[str, Performance]) -> Part:
+    tasks = day.tasks
+    shares = pd.DataFrame({name: run.on_time.mean(axis=1) for name, run in runs.items()})
+    by_hour = chart("hour in which the trip starts", "on time")
+    hourly = shares.groupby((tasks.start + tasks.start_offset) // 60).mean()
+    for name in runs:
+        add_line(by_hour, name, hourly.index.tolist(), hourly[name].tolist(), _LOOKS[name])
+    items = [Item("By hour", by_hour.update_yaxes(tickformat=".1~%"), half=True)]
+    kind, group = ("route", route_name) if any(tasks.route) else ("origin", start_place)
+    groups = np.array([group(tasks, task) for task in range(len(tasks))])
+    if len(set(groups)) < len(tasks):
+        means = shares.groupby(groups).mean().sort_values(next(iter(runs))).head(_ROWS)
+        by_route, labels = chart("on time"), [plain(name) for name in means.index]
+        for name in runs:
+            marker = _LOOKS[name]
+            add_line(by_route, name, means[name].tolist(), labels, marker, mode="markers")
+        by_route.update_xaxes(tickformat=".1~%").update_yaxes(
+            type="category", autorange="reversed", dtick=1
+        )
+        items.append(Item(f"By {kind}, least punctual first", by_route, half=True))
+    rules = day.rules
+    text = f"On time is at most {rules.on_time_minutes:g} minutes late at the {rules.on_time_at}."
+    return Part("Punctuality", [text], items)

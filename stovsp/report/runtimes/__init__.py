@@ -1,0 +1,1 @@
+"""Advice on running times in words and as a page."""

@@ -1,0 +1,178 @@
+"""Charts that compare policies."""
+
+from collections.abc import Sequence
+from textwrap import wrap
+
+import numpy as np
+import plotly.graph_objects as go
+
+from stovsp.delays.fitted import DelayModel
+from stovsp.delays.records import own_delays
+from stovsp.delays.source import Use
+from stovsp.learning.intervals import Estimate
+from stovsp.policy.model import Model
+from stovsp.problem.day import Day
+from stovsp.report.style import BLUE, GREY, ORANGE, SKY, add_line, chart, look, plain
+from stovsp.report.words import FIGURES
+from stovsp.study.comparison import Section
+from stovsp.study.studies.frontier import Purchase
+from stovsp.study.studies.running import CellResult
+from stovsp.study.studies.step_words import value_label
+from stovsp.study.studies.steps import FLEET, main_section
+
+
+def savings_chart(
+    rows: Sequence[tuple[str, Estimate | str]], good: int, unit: str = ""
+) -> go.Figure:
+    """A bar and its interval for each row, or the words in its place. `good` is a gain's sign."""
+    names = ["<br>".join(map(plain, wrap(name, 20))) for name, _ in rows]
+    pitch = max(30, 15 * max(name.count("<br>") + 1 for name in names) + 8)
+    drawn = chart(height=max(120, 40 + pitch * len(rows)))
+    bars = {at: each for at, (_, each) in enumerate(rows) if isinstance(each, Estimate)}
+    halves = [each.high and each.high - each.mean for each in bars.values()]
+    drawn.add_bar(
+        x=[round(each.mean, 2) for each in bars.values()],
+        y=list(bars),
+        orientation="h",
+        width=0.55,
+        marker={"color": [SKY if each.mean * good >= 0 else ORANGE for each in bars.values()]},
+        error_x={"array": halves, "color": "#222", "visible": any(halves)},
+        texttemplate="" if any(halves) else f"%{{x}}{unit}",
+        hovertemplate=f"%{{x}}{unit}<extra></extra>",
+    )
+    ends = [0, *(end or 0 for each in bars.values() for end in (each.mean, each.low, each.high))]
+    low, high = min(ends), max(ends) if any(ends) else 1
+    side = 1 if high >= -low else -1  # words go where there is room
+    for at, (_, each) in enumerate(rows):
+        if isinstance(each, str):
+            drawn.add_annotation(
+                x=0, y=at, text=each, showarrow=False, xanchor="left" if side > 0 else "right",
+                xshift=4 * side, font={"color": "#555"},
+            )  # fmt: skip
+    room = 0.05 * (high - low)
+    drawn.update_xaxes(range=[low - room, high + room], ticksuffix=unit, tickangle=0, nticks=5)
+    drawn.update_xaxes(zeroline=True, zerolinecolor="#222")
+    return drawn.update_yaxes(
+        tickvals=list(range(len(rows))), ticktext=names, range=[len(rows) - 0.5, -0.5],
+        showgrid=False, showline=False,
+    )  # fmt: skip
+
+
+def differences_chart(section: Section, figure: str) -> go.Figure:
+    rows = sorted(
+        (d for d in section.differences if d.figure == figure), key=lambda d: -d.percent.mean
+    )
+    drawn = chart("below 0 is better", height=80 + 32 * len(rows))
+    for d in rows:
+        half = 0 if d.percent.high is None else d.percent.high - d.percent.mean
+        error = {"array": [half], "color": look(d.rival)["color"]}
+        add_line(
+            drawn, d.rival, [round(d.percent.mean, 3)], [d.rival], look(d.rival), error_x=error
+        )
+    drawn.add_vline(0, line={"color": "#222", "width": 1})
+    drawn.update_xaxes(rangemode="tozero", ticksuffix="%").update_yaxes(autorange="reversed")
+    return drawn.update_layout(showlegend=False)
+
+
+def sweep_chart(
+    points: Sequence[CellResult],
+    figure: str,
+    against: str | None = None,
+    limits: Purchase | None = None,
+) -> go.Figure:
+    """`figure` for each policy along a sweep, or its percentage above the policy `against`.
+
+    A sweep of an allowance is drawn against the `limits` that it gives, where today is one point.
+    """
+    setting, (label, form) = points[0].cell.setting, FIGURES[figure]
+    values = [round(s.most, 1) for s in limits.steps] if limits else [p.cell.value for p in points]
+    numeric = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)
+    x = values if numeric else [plain(value_label(value)) for value in values]
+    sections = [main_section(point.comparison.sections) for point in points]
+    means = [section.means if section else {} for section in sections]
+    title = "vehicles beyond today's fleet" if setting == FLEET else setting
+    title = f"limit on {FIGURES[limits.limit][0]}" if limits else title
+    drawn = chart(title, f"% above {against}" if against else label)
+    for policy in dict.fromkeys(name for each in means for name in each):
+        y = [each.get(policy, {}).get(figure) for each in means]
+        if limits and policy == "current":
+            today = next(value for value in y if value is not None)
+            drawn.add_hline(today, line={"color": GREY, "width": 1, "dash": "dot"})
+            marker = look(policy) | {"size": 12}
+            add_line(drawn, "today", [round(limits.today, 1)], [today], marker, mode="markers")
+            continue
+        if against:
+            y = [
+                100 * (v / each[against][figure] - 1)
+                if v is not None and each.get(against, {}).get(figure)
+                else None
+                for v, each in zip(y, means, strict=True)
+            ]
+        add_line(drawn, policy, x, y, look(policy), dash="dash" if policy == "current" else "solid")
+    absent = "no plan found" if limits else "impossible"  # a search proves nothing
+    for at, each in zip(x, means, strict=True):
+        if not set(each) - {"current"}:
+            drawn.add_scatter(x=[at], y=[None], showlegend=False)
+            drawn.add_annotation(
+                x=at, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
+                font={"color": "#555"}, bgcolor="#eee", borderpad=5,
+            )  # fmt: skip
+    drawn.update_xaxes(type="linear" if numeric else "category", tickvals=x)
+    return drawn.update_yaxes(tickformat=".1~%" if form.endswith("%") else None)
+
+
+def spread_chart(delays: dict[str, np.ndarray]) -> go.Figure:
+    drawn = chart("minutes of delay in a day", "share of days with more")
+    shares = np.linspace(0, 1, 201)
+    for policy, values in delays.items():
+        x = np.quantile(values, shares).round(1).tolist()
+        marker = look(policy) | {"maxdisplayed": 5, "size": 7}
+        add_line(drawn, policy, x, (1 - shares).round(3).tolist(), marker)
+    drawn.add_hline(0.05, line={"color": GREY, "width": 1, "dash": "dot"})
+    return drawn.update_yaxes(tickformat=".0%")
+
+
+def training_chart(model: Model) -> go.Figure:
+    drawn = chart("oracle calls", "perturbed cost per task")
+    calls, risk = zip(*model.training.curve, strict=True)
+    add_line(drawn, "best so far", calls, risk, {"color": BLUE, "size": 5})
+    return drawn
+
+
+def weights_chart(model: Model, most: int = 12) -> go.Figure:
+    top = sorted(model.features, key=lambda feature: -abs(feature.weight))[:most]
+    drawn = chart("weight, in minutes")
+    drawn.add_bar(
+        x=[round(feature.weight, 3) for feature in top],
+        y=[plain(feature.name) for feature in top],
+        orientation="h",
+        marker={"color": [BLUE if feature.weight > 0 else ORANGE for feature in top]},
+    )
+    return drawn.update_yaxes(autorange="reversed", dtick=1, tickfont={"size": 10})
+
+
+def calibration_chart(model: DelayModel, days: Sequence[Day]) -> go.Figure:
+    rng, predicted, observed = np.random.default_rng(0), [], []
+    for day in days:
+        tasks, delays = own_delays(day)
+        predicted.append(model.draw(day, 200, rng, Use.SCORING).run_delay[tasks].ravel())
+        observed.append(delays)
+    levels = [1, 5, *range(10, 100, 10), 95, 98, 99]
+    x, y = (
+        np.percentile(np.concatenate(v), levels).round(1).tolist() for v in (predicted, observed)
+    )
+    drawn = chart("predicted own delay, minutes", "observed own delay, minutes")
+    ends = [min(x + y), max(x + y)]
+    add_line(drawn, "perfect model", ends, ends, {"color": GREY}, mode="lines", dash="dot")
+    text = [f"{level}%" if level in (1, 50, 90, 95, 98, 99) else "" for level in levels]
+    add_line(
+        drawn,
+        "percentiles",
+        x,
+        y,
+        look("learned"),
+        mode="markers+text",
+        text=text,
+        textposition="top left",
+    )
+    return drawn

@@ -1,0 +1,1 @@
+"""Suggested changes in words and as parts of a day's page."""

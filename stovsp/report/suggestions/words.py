@@ -1,0 +1,192 @@
+"""Suggested changes in a scheduler's words, for the terminal and the page alike."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from stovsp.learning.intervals import Estimate
+from stovsp.problem.day import Day
+from stovsp.problem.scenarios import Kind
+from stovsp.problem.timetable import Timetable
+from stovsp.report.trip_words import (
+    end_place,
+    end_time,
+    is_flown,
+    route_name,
+    shift_in_words,
+    start_place,
+    start_time,
+    trip_name,
+)
+from stovsp.report.words import counted
+from stovsp.solvers.limits import stays_overnight
+from stovsp.study.suggestions.changes import LATER, Change, Side
+
+_MOVED = {
+    "paid_hours": ("paid hours", "+.2f"),
+    "route_changes": ("route changes", "+.0f"),
+    "deadhead_minutes": ("empty minutes", "+.1f"),
+    "longest_block_hours": ("longest block, hours", "+.2f"),
+}
+
+
+def _nouns(day: Day) -> tuple[str, str]:
+    return ("rotation", "flight") if is_flown(day) else ("block", "trip")
+
+
+def count_in_words(day: Day, found: int, wanted: int, possible: int) -> str:
+    among = f"{counted(possible, 'trade')} that the limits allow"
+    if day.leeway.any:
+        among = f"new times for each {_nouns(day)[0]} and {among}"
+    if found == wanted:
+        return f"{counted(found, 'change')}, best first, chosen among {among}."
+    if not found:
+        why = f"of {among}, none was found to save delay"
+        why = (
+            why
+            if possible or day.leeway.any
+            else f"no two {_nouns(day)[0]}s can trade within the limits"
+        )
+        return (
+            f"Nothing can be gained by a change: {why}. Today's schedule stands. `--allow` raises "
+            "a limit, and `schedule --no-worse` tries changes that depend on each other."
+        )
+    return (
+        f"Only {counted(found, 'change')} of the {wanted:,} asked for: of {among}, no other was "
+        "found that saves delay and can be taken beside these."
+    )
+
+
+def basis_in_words(kind: Kind, count: int) -> str:
+    basis = f"Savings are minutes a day, on {kind} ({counted(count, 'scenario')})"
+    if kind is Kind.PLANNING:
+        return (
+            f"{basis}. The day has no others, so these also chose the changes, and the savings "
+            "look larger than they will be."
+        )
+    luck = " An interval covers only their luck." * (count > 1)
+    return f"{basis}, which had no part in choosing the changes.{luck}"
+
+
+def change_in_words(day: Day, change: Change) -> list[str]:
+    return _retiming_in_words(day, change) if change.shifts else _trade_in_words(day, change)
+
+
+def _retiming_in_words(day: Day, change: Change) -> list[str]:
+    """A headline, and a sentence for each size of shift, with today's times."""
+    tasks, (block, trip), lines = day.tasks, _nouns(day), []
+    for minutes in sorted(set(change.shifts.values())):
+        times = defaultdict(list)
+        for task in (tasks.index[name] for name, own in change.shifts.items() if own == minutes):
+            what = f"route {route}" if (route := route_name(tasks, task)) else tasks.ids[task]
+            times[f"{what} from {start_place(tasks, task)}"].append(start_time(tasks, task))
+        listed = "; ".join(f"{what} at {', '.join(at)}" for what, at in times.items())
+        lines.append(f"Move {shift_in_words(minutes)}: {listed}.")
+    moved = counted(len(change.shifts), trip)
+    return [f"{block.title()} {change.sides[0].block} gets new times for {moved}.", *lines]
+
+
+def _trade_in_words(day: Day, change: Change) -> list[str]:
+    """A headline that says where and when, and a sentence for each block."""
+    tasks, (block, trip), (a, b) = day.tasks, _nouns(day), change.sides
+    first = min(tasks.index[side.gives[0]] for side in change.sides if side.gives)
+    where = f"at {start_place(tasks, first)}, {start_time(tasks, first)}"
+    if not a.gives or not b.gives:
+        giver, taker = (a, b) if a.gives else (b, a)
+        handed = counted(len(giver.gives), trip)
+        headline = f"{block} {giver.block} hands {handed} to {block} {taker.block}"
+    else:
+        what = f"a stretch of {trip}s" if a.before or b.before else f"their remaining {trip}s"
+        headline = f"{block}s {a.block} and {b.block} trade {what}"
+    return [
+        f"{headline[0].upper()}{headline[1:]} {where}.",
+        *(
+            f"{block.title()} {_side_in_words(tasks, trip, own, other)}"
+            for own, other in ((a, b), (b, a))
+        ),
+    ]
+
+
+def _side_in_words(tasks: Timetable, trip: str, own: Side, other: Side) -> str:
+    steps, last = [], None
+
+    def reach(task: int) -> None:
+        if last is not None and tasks.destination[last] != tasks.origin[task]:
+            steps.append("moves empty")
+
+    if own.after:
+        last = tasks.index[own.after]
+        steps.append(f"arrives at {end_place(tasks, last)} at {end_time(tasks, last)} as today")
+    if other.gives:
+        reach(first := tasks.index[other.gives[0]])
+        last = tasks.index[other.gives[-1]]
+        steps.append(
+            f"runs {counted(len(other.gives), trip)} of {other.block} ({trip_name(tasks, first)}, "
+            f"until {end_time(tasks, last)} at {end_place(tasks, last)})"
+        )
+    if own.before:
+        reach(tasks.index[own.before])
+        steps.append(f"goes on with its own ({trip_name(tasks, tasks.index[own.before])})")
+    elif not other.gives:
+        steps.append("ends")
+    return f"{own.block} {', then '.join(steps)}."
+
+
+def minutes_in_words(saved: Estimate) -> str:
+    return f"{saved.mean:z,.1f}" + f" (95%: {saved.interval('z,.1f')})" * (saved.low is not None)
+
+
+def saving_in_words(change: Change) -> str:
+    knock_on, delay = change.saves["knock_on_minutes"], change.saves["delay_minutes"]
+    doubt = " That is no clear saving." * (
+        delay.mean <= 0 or (delay.low is not None and delay.low <= 0)
+    )
+    return (
+        f"Minutes saved: {minutes_in_words(knock_on)} of knock-on, and "
+        f"{minutes_in_words(delay)} of late arrival.{doubt}"
+    )
+
+
+def effects_in_words(day: Day, change: Change) -> list[str]:
+    """The limited figures, the blocks' lengths, the trips that lose, and what vehicles do next."""
+    moved = [
+        f"{label} {change.moves[name]:{form}}"
+        for name, (label, form) in _MOVED.items()
+        if float(f"{change.moves[name]:{form}}")
+    ]
+    lines = [
+        f"In the day's figures: {'; '.join(moved)}."
+        if moved
+        else "The day's paid hours, route changes, empty minutes and longest block stay the same."
+    ]
+    if headway := change.moves.get("headway_change"):
+        lines.append(f"A headway changes by {counted(int(headway), 'minute')} at most.")
+    for side in change.sides:
+        then, now = (f"{hours:.1f}" for hours in side.hours)
+        lines += [f"{_nouns(day)[0].title()} {side.block} goes from {then} to {now} hours."] * (
+            then != now
+        )
+    if change.later:
+        task, minutes = next(iter(change.later.items()))
+        lines.append(
+            f"It makes {counted(len(change.later), _nouns(day)[1])} later by {LATER} minutes or "
+            f"more on average; the most is {minutes:.1f} "
+            f"({trip_name(day.tasks, day.tasks.index[task])})."
+        )
+    vehicle = "vehicle" if stays_overnight(day) else "bus"
+    for each in change.onward:
+        next_one = f"goes on to {each.then}" if each.then else "is done for the day"
+        lines.append(
+            f"After {each.block} the {vehicle} {next_one} (today: {each.today or 'done'})."
+        )
+    a, b = change.sides[0], change.sides[-1]
+    if stays_overnight(day) and a.gives and b.gives and not a.before and not b.before:
+        ends = [end_place(day.tasks, day.tasks.index[side.gives[-1]]) for side in (b, a)]
+        if ends[0] != ends[1]:
+            lines.append(f"{a.block} now ends at {ends[0]}, and {b.block} at {ends[1]}.")
+    return lines
+
+
+def accepted_in_words(accepted: Sequence[int], found: int) -> str:
+    if len(accepted) in (0, found):
+        return "every change" if accepted else "no change"
+    return f"change{'s' * (len(accepted) > 1)} {', '.join(map(str, accepted))}"

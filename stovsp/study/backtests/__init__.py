@@ -1,0 +1,1 @@
+"""Back-tests: refit on earlier days, and score on the next ones."""

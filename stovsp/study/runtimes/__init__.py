@@ -1,0 +1,1 @@
+"""Advice on running times, from history."""

@@ -1,0 +1,1 @@
+"""Study files: their sweeps, how they are run, and what each step buys."""

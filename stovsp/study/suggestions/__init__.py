@@ -1,0 +1,1 @@
+"""Changes to today's blocks that can be taken one by one."""
