@@ -13,7 +13,7 @@ from stovsp.solvers.flow import search
 from stovsp.solvers.flow.oracle import Oracle
 from stovsp.solvers.flow.parts import parts
 from stovsp.solvers.prepared import PreparedDay
-from tests.helpers import random_day
+from tests.helpers import random_day, task, tiny_day
 
 
 def full_graph(fleet, prices):
@@ -76,3 +76,11 @@ def test_a_search_that_stops_early_says_so_and_still_gives_a_schedule(caplog):
     plan = stovsp.schedule(day, policy="decay", time_limit=0)
     assert "stopped at its time limit" in caplog.text
     assert not stovsp.evaluate(day, plan).breaches
+
+
+def test_a_long_chain_of_dear_links_does_not_overflow_the_solver():
+    # One vehicle must change route 1,999 times, and the solver's potentials add those prices up.
+    rows = [task(f"t{i}", i / 2, i / 2 + 1 / 3, route="ab"[i % 2]) for i in range(2000)]
+    rules = {"vehicle_cost": 0, "route_change_cost": 1, "max_layover": 1, "max_vehicles": 1}
+    plan = stovsp.schedule(tiny_day(*rows, **rules))
+    assert plan.schedule.runs == [list(range(2000))]

@@ -74,6 +74,10 @@ def integer_scale(network: Network, largest: float) -> float:
     return 2.0 ** min(30 + size, 54 - size) / max(largest, 1e-200)
 
 
+class CostRangeError(OverflowError):
+    """The costs fit in 64 bits, but their sum along a long chain of dear links does not."""
+
+
 def min_cost_flow(network: Network, edges: Edges, cost: np.ndarray) -> np.ndarray | None:
     """The flow on each edge at these integer costs, or None if no flow serves every task."""
     solver = SimpleMinCostFlow()
@@ -85,6 +89,8 @@ def min_cost_flow(network: Network, edges: Edges, cost: np.ndarray) -> np.ndarra
     status = solver.solve()
     if status == solver.INFEASIBLE:
         return None
+    if status == solver.BAD_COST_RANGE:
+        raise CostRangeError
     if status != solver.OPTIMAL:
         raise RuntimeError(f"OR-Tools min-cost flow ended with status {status}")
     return solver.flows(arcs)

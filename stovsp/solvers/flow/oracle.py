@@ -3,7 +3,7 @@
 import numpy as np
 
 from stovsp.errors import NoSolutionError
-from stovsp.solvers.flow.network import Edges, Network, integer_scale, min_cost_flow
+from stovsp.solvers.flow.network import CostRangeError, Edges, Network, integer_scale, min_cost_flow
 from stovsp.solvers.flow.potentials import Shortlist, lower_potentials, reduced_costs
 
 _KEEP = 12  # promising links out of and into each task that OR-Tools is first shown
@@ -32,11 +32,19 @@ class Oracle:
         self._index = np.arange(len(tail))
 
     def __call__(self, prices: np.ndarray) -> np.ndarray:
-        network, ends = self.network, 2 * self.network.tasks
-        largest = max(prices.max(), -prices.min(), network.limits[:, 3].max(initial=0))
+        largest = max(prices.max(), -prices.min(), self.network.limits[:, 3].max(initial=0))
         if not np.isfinite(largest):
             raise ValueError("the oracle needs finite prices")
-        scale = integer_scale(network, float(largest))
+        scale = integer_scale(self.network, float(largest))
+        while True:
+            try:
+                return self._solve(prices, largest, scale)
+            except CostRangeError:  # rare, so other days keep the finest rounding
+                scale /= 16
+
+    def _solve(self, prices: np.ndarray, largest: float, scale: float) -> np.ndarray:
+        network = self.network
+        ends = 2 * network.tasks
         cost = np.rint(prices * scale).astype(np.int64)
         limit_cost = np.rint(network.limits[:, 3] * scale).astype(np.int64)
         shown = np.ones(len(self.tail), dtype=bool)
