@@ -1,6 +1,5 @@
 """Plan many days, each distinct one once."""
 
-import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from stovsp.api.schedules import Plan, make_plan
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.policies import default_policy, make_policy
 from stovsp.policy.season import Seasonal, shares_shifts
-from stovsp.problem.day import Day
 from stovsp.sources.files.reader import reading_errors
+from stovsp.study.repeats import planning_key
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +62,21 @@ class Season:
         return paths
 
 
+class UnfinishedSeason(Exception):
+    """Some days have no plan, and the message names each. `season` has the plans of the others."""
+
+    def __init__(self, season: Season, faults: dict[str, Exception]) -> None:
+        lines = (f"{day}: {str(why).removeprefix(f'{day}: ')}" for day, why in faults.items())
+        super().__init__("\n".join(lines))
+        self.season = season
+
+
+class _BadDays(UnfinishedSeason, InputError): ...
+
+
+class _UnsolvedDays(UnfinishedSeason, NoSolutionError): ...
+
+
 def schedule_season(
     days: DaysLike,
     model: ModelLike | None = None,
@@ -78,19 +92,21 @@ def schedule_season(
 
     `time_limit` is the seconds for each plan. Returns `plans`, the names of the `days` that each
     stands for, `to_frame()` and `save(folder)`. `export_gtfs` takes the result as it is.
-    Ctrl-C keeps the plans made so far. With retiming, a trip has one shift on all the dates, unless
-    the rule `daily_shifts` is set.
+    Ctrl-C keeps the plans made so far. If some days cannot be planned, the error names them, and
+    its `season` has the others. With retiming, a trip has one shift on all the dates, unless the
+    rule `daily_shifts` is set.
     """
-    trained, alike = as_model(model), defaultdict(list)
+    trained = as_model(model)
+    alike = defaultdict(list)
     for day in as_days(days, trained, rules):
-        alike[_content(day)].append(day)
-    names = [first.name for first, *_ in alike.values()]
+        alike[planning_key(day, trained)].append(day)
+    firsts = [first for first, *_ in alike.values()]
+    names = [day.name for day in firsts]
     if not names:
         raise InputError("there is no day to plan")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two different days are named {twice[0]!r}; rename one")
-    plans: list[Plan] = []
-    firsts, starts = [first for first, *_ in alike.values()], []
+    starts = []
     if shares_shifts(firsts) and policy != "unshifted":
         name = policy or default_policy(firsts[0].rules, trained)
         make_policy(name, trained)
@@ -100,25 +116,37 @@ def schedule_season(
         starts = seasonal.starts(firsts, list(map(len, alike.values())))
         if starts[0].fault:
             raise NoSolutionError(starts[0].fault)
-    for day, start in zip_longest(firsts, starts):
+    plans: list[Plan] = []
+    served: list[list[str]] = []
+    faults: dict[str, Exception] = {}
+    for done, (group, start) in enumerate(zip_longest(alike.values(), starts)):
         if progress:
-            progress(f"Planning {day.name}", len(plans) / len(alike))
+            progress(f"Planning {names[done]}", done / len(names))
         try:
-            plan = make_plan(day, trained, policy, None, polish, time_limit, seed, start)
+            plans.append(
+                make_plan(group[0], trained, policy, None, polish, time_limit, seed, start)
+            )
         except NoSolutionError as error:
-            error.args = (f"{day.name}: {str(error).removeprefix(f'{day.name}: ')}",)
-            raise
-        except KeyboardInterrupt:
+            faults[names[done]] = error
+            continue
+        except (InputError, KeyboardInterrupt) as error:
             if not plans:
                 raise
+            if isinstance(error, KeyboardInterrupt):
+                break
+            faults[names[done]] = error
+            continue
+        served.append([day.name for day in group])
+        if plans[-1].interrupted:
             break
-        plans.append(plan)
-        if plan.interrupted:
-            break
-    if left := names[len(plans) :]:
+    if left := names[len(plans) + len(faults) :]:
         log.warning("interrupted: %d day(s) are not planned, from %s on", len(left), left[0])
-    groups = [[day.name for day in group] for group in alike.values()]
-    return Season(plans, groups[: len(plans)], bool(left) or plans[-1].interrupted)
+    season = Season(plans, served, bool(left) or any(plan.interrupted for plan in plans))
+    if any(isinstance(fault, InputError) for fault in faults.values()):
+        raise _BadDays(season, faults)
+    if faults:
+        raise _UnsolvedDays(season, faults)
+    return season
 
 
 def schedule_files(folder: Path) -> list[Path]:
@@ -126,15 +154,3 @@ def schedule_files(folder: Path) -> list[Path]:
     with reading_errors(folder):
         tables = [p for p in folder.iterdir() if p.suffix.lower() in (".csv", ".xlsx")]
     return sorted(path for path in tables if not path.name.startswith((".", "~$")))
-
-
-def _content(day: Day) -> bytes:
-    """Equal for days that pose the same problem, whatever their names, dates and outcomes."""
-    rules = sorted((key, value) for key, value in day.rules.given().items() if key != "date")
-    tasks = day.to_frame().drop(columns="date", errors="ignore").to_csv()
-    places = day.places.points, day.places.geographic, day.places.travel, day.places.timezones
-    facts = tasks, rules, places, day.forced, day.forbidden, day.vehicles, day.transfers
-    digest = hashlib.sha256(repr(facts).encode())
-    for delays in day.scenarios.delays if day.scenarios else ():
-        digest.update(delays.tobytes())
-    return digest.digest()

@@ -33,8 +33,8 @@ def schedule_season(
     seed: int,
     as_json: bool,
 ) -> None:
-    from stovsp.api.inputs import as_days
-    from stovsp.sources.files.table import Reading
+    from stovsp.api.season import UnfinishedSeason
+    from stovsp.cli.models import read_days
     from stovsp.sources.files.writer import check_writable
 
     if report and report.suffix.lower() in _FILES:
@@ -42,13 +42,23 @@ def schedule_season(
     for folder in filter(None, (out, report)):
         check_writable(folder / "schedule.csv")
     trained = stovsp.read_model(model) if model else None
-    read = as_days(days, trained, given.rules, reading := Reading(**given.reading))
-    reading.check_columns()
-    with progress_bar() as progress:
-        season = stovsp.schedule_season(
-            read, trained, policy, polish=polish, time_limit=time_limit, seed=seed,
-            progress=progress,
-        )  # fmt: skip
+    read = read_days([days], trained, given)
+    try:
+        with progress_bar() as progress:
+            season = stovsp.schedule_season(
+                read, trained, policy, polish=polish, time_limit=time_limit, seed=seed,
+                progress=progress,
+            )  # fmt: skip
+    except UnfinishedSeason as error:
+        if error.season.plans:
+            _write(error.season, out, report, as_json)
+        raise
+    _write(season, out, report, as_json)
+    if season.interrupted:
+        raise KeyboardInterrupt
+
+
+def _write(season: "Season", out: Path, report: Path | None, as_json: bool) -> None:
     paths = season.save(out)
     if report:
         season.save(report, ".html")
@@ -59,8 +69,6 @@ def schedule_season(
         pages = f", and their pages to {report}" if report else ""
         count = sum(map(len, season.days))
         print(f"Wrote {len(paths)} schedule(s) for {count} day(s) to {out}{pages}")
-    if season.interrupted:
-        raise KeyboardInterrupt
 
 
 def _print_json(season: "Season", paths: list[Path]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stovsp.policy.model import Model
+from stovsp.policy.prepare import inherit
 from stovsp.problem.day import Day
 
 log = logging.getLogger(__name__)
@@ -26,9 +27,13 @@ def distinct_days(days: Iterable[Day]) -> list[Day]:
 
 def planning_key(day: Day, model: Model | None) -> Hashable:
     """All that bears on a plan. A date does so only by its weekday, where a model learned that."""
-    weekly = model is not None and "weekday" in model.training.settings.context
-    weekday = day.rules.date.weekday() if weekly and day.rules.date else None
-    return weekday, _content(replace(day.with_rules(date=None), name="", outcomes=None))
+    context = model.training.settings.context if model else ()
+    weekday = day.rules.date.weekday() if "weekday" in context and day.rules.date else None
+    columns = {k: v for k, v in day.tasks.columns.items() if k != "date" or k in context}
+    # A rule that is left unset is the model's, and one that is set to its default is not.
+    undated = inherit(day, model).with_rules(date=None)
+    tasks = replace(day.tasks, columns=columns)
+    return weekday, _content(replace(undated, name="", tasks=tasks, outcomes=None))
 
 
 def content_key(day: Day) -> str:
