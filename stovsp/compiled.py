@@ -1,57 +1,69 @@
 """Compile a function with numba, and keep it between runs."""
 
 import hashlib
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 from numba.misc.appdirs import user_cache_dir
 
-# numba's cache misses a change in a function that another file calls, so the files that hold
-# such functions name the cache.
-_PACKAGE = Path(__file__).parent
-CALLED = (
-    "problem/check", "problem/places", "problem/range", "simulation/kernel", "simulation/charging",
-    "solvers/improvement/moves", "solvers/improvement/recharge", "solvers/improvement/calls",
-    "solvers/improvement/fleet_use",
-)  # fmt: skip
-_SOURCE = b"".join((_PACKAGE / f"{name}.py").read_bytes() for name in CALLED)
-_FOLDER = f"numba-{hashlib.sha256(_SOURCE).hexdigest()[:12]}"
 _COMPILING = event.TimingListener()
 event.register("numba:compile", _COMPILING)
 
 
 def cache_folder(roots: Iterable[Path]) -> Path | None:
-    """In the first of `roots` that can be written. numba's own choice would lose the name."""
+    """In the first of `roots` that can be written."""
     for root in roots:
         with suppress(OSError):
-            (root / _FOLDER).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root / _FOLDER).close()
-            return root / _FOLDER
+            (root / "numba").mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=root / "numba").close()
+            return root / "numba"
     return None
 
 
-_CACHE = cache_folder(
-    Path(root)
-    for root in (numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache_dir("stovsp", False))
-    if root
+_ROOTS = (
+    numba.config.CACHE_DIR,
+    Path(__file__).parent / "__pycache__",
+    user_cache_dir("stovsp", False),
 )
+_CACHE = cache_folder(Path(root) for root in _ROOTS if root)
+
+
+@cache
+def source_key(module: str) -> str:
+    """Of a module's source, and that of every module whose compiled functions it can reach.
+
+    numba's cache misses a change in a function that another file calls, so this names the cache.
+    """
+    names = vars(sys.modules[module])
+    called = {each.__module__ for each in names.values() if isinstance(each, Dispatcher)}
+    keys = "".join(source_key(other) for other in sorted(called - {module}))
+    return hashlib.sha256(Path(names["__file__"]).read_bytes() + keys.encode()).hexdigest()[:12]
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+        theirs = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = f"{_CACHE}/{source_key(function.__module__)}"
         try:
             return numba.njit(cache=_CACHE is not None, **options)(function)
         finally:
             numba.config.CACHE_DIR = theirs
 
     return decorate
+
+
+# For small functions that allocate nothing, where counting references would be most of the time.
+lean = compiled(_nrt=False, nogil=True)
+inlined = compiled(_nrt=False, nogil=True, forceinline=True)
 
 
 def search_clock() -> float:

@@ -1,6 +1,5 @@
 """What Windows and managed machines do differently, as far as it can be played out here."""
 
-import ast
 import os
 import subprocess
 import sys
@@ -104,26 +103,14 @@ def test_code_compiles_where_no_cache_can_be_written(tmp_path, monkeypatch):
     assert double(2) == 4 and double.stats.cache_path is None
 
 
-def test_every_file_whose_compiled_code_another_calls_names_the_cache():
+def test_a_change_in_a_function_that_another_file_calls_is_compiled_anew(tmp_path):
     """Otherwise an upgrade could leave a caller with the old code inside it."""
-    trees = {p: ast.parse(p.read_text("utf-8")) for p in PACKAGE.rglob("*.py")}
-    kernels = {
-        path: [
-            node
-            for node in tree.body
-            if isinstance(node, ast.FunctionDef)
-            and any(
-                ast.unparse(d).startswith(("compiled", "lean", "inlined"))
-                for d in node.decorator_list
-            )
-        ]
-        for path, tree in trees.items()
-    }
-    called = set()
-    for path, tree in trees.items():
-        used = {n.id for each in kernels[path] for n in ast.walk(each) if isinstance(n, ast.Name)}
-        for node in (n for n in tree.body if isinstance(n, ast.ImportFrom)):
-            source = PACKAGE.parent / f"{node.module.replace('.', '/')}.py"
-            if used & {a.name for a in node.names} & {k.name for k in kernels.get(source, ())}:
-                called.add(source.relative_to(PACKAGE).with_suffix("").as_posix())
-    assert len(called) > 3 and called <= set(compiled.CALLED)
+    head = "from stovsp.compiled import compiled\n"
+    for caller, called in (("top", "middle"), ("middle", "bottom")):
+        body = f"@compiled()\ndef {caller}():\n    return {called}()\n"
+        (tmp_path / f"{caller}.py").write_text(f"{head}from {called} import {called}\n{body}")
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); import top; print(top.top())"
+    for value in (1, 22):
+        body = f"@compiled()\ndef bottom():\n    return {value}\n"
+        (tmp_path / "bottom.py").write_text(head + body)
+        assert int(python("-c", code, NUMBA_CACHE_DIR=str(tmp_path)).stdout) == value

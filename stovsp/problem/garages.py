@@ -7,7 +7,7 @@ import numpy as np
 
 from stovsp.errors import InputError, nearest
 from stovsp.problem.places import Places, TravelTimes
-from stovsp.problem.range import FAR, HOME, LEG, Yard
+from stovsp.problem.range import FAR, HOME, LEG, GarageTables
 from stovsp.problem.rules import Rules
 from stovsp.problem.timetable import Timetable
 
@@ -42,12 +42,12 @@ class VehicleType:
 
 @dataclass(frozen=True, eq=False)
 class Garages:
-    """The names behind the numbers of `yard`. `places` and `types` have an entry for each home.
+    """The names behind the numbers of `tables`. `places` and `types` have an entry for each home.
 
     Where a plan `chooses_types`, no task asks for one. `measured` is whether distances are known.
     """
 
-    yard: Yard
+    tables: GarageTables
     depots: Sequence[Depot]
     chargers: Sequence[Charger]
     places: list[str]
@@ -57,7 +57,7 @@ class Garages:
 
     @property
     def electric(self) -> bool:
-        return bool(np.isfinite(self.yard.homes["room"]).any())
+        return bool(np.isfinite(self.tables.homes["room"]).any())
 
 
 def chargers_in_force(listed: Sequence[Charger], rules: Rules) -> list[Charger]:
@@ -118,7 +118,7 @@ def make_garages(
         return found
 
     plugged = [each.place for each in chargers]
-    yard = Yard(
+    tables = GarageTables(
         homes=records,
         most=np.array(most),
         has_depot=bool(depots),
@@ -136,7 +136,7 @@ def make_garages(
         longest_km=float(rules.max_block_km or np.inf),
     )
     where, what = [depot.place for _, depot, _ in homes], [names[kind] for *_, kind in homes]
-    return Garages(yard, depots, chargers, where, what, bool(chosen), measured)
+    return Garages(tables, depots, chargers, where, what, bool(chosen), measured)
 
 
 def _battery(kind: VehicleType | None, rules: Rules) -> tuple[float, float, float]:

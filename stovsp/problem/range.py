@@ -29,12 +29,12 @@ HOME = np.dtype(
 STOP = np.dtype(
     [("home", "i8"), ("charger", "i8")]
     + [(n, "f8") for n in ("to_minutes", "on_minutes", "out_kwh", "task_kwh", "to_kwh", "on_kwh")]
-    + [(n, "f8") for n in ("arrive", "window", "minutes", "rate", "room", "charge", "need")]
+    + [(n, "f8") for n in ("plug_in", "window", "minutes", "rate", "room", "charge", "need")]
     + [(n, "f8") for n in ("flat", "block_km", "empty_km")]
 )
 
 
-class Yard(NamedTuple):
+class GarageTables(NamedTuple):
     """Garages and chargers as compiled code sees them. `most` limits each row, then each type."""
 
     homes: np.ndarray
@@ -77,7 +77,7 @@ class Walked(NamedTuple):
 
 @compiled(_nrt=False, nogil=True, forceinline=True)
 def way_after(
-    yard: Yard,
+    tables: GarageTables,
     tasks: np.ndarray,
     depot: int,
     u: int,
@@ -89,26 +89,26 @@ def way_after(
     """A block that `ends` does so by way of the garage, if one is known."""
     to_minutes = to_km = on_minutes = on_km = out_minutes = out_km = 0.0
     if charger != NONE:
-        to_minutes, to_km = yard.to[u, charger].minutes, yard.to[u, charger].km
-    if ends and yard.has_depot:
-        leg = yard.back[depot, u] if charger == NONE else yard.home[charger, depot]
+        to_minutes, to_km = tables.to[u, charger].minutes, tables.to[u, charger].km
+    if ends and tables.has_depot:
+        leg = tables.back[depot, u] if charger == NONE else tables.home[charger, depot]
         on_minutes, on_km = leg.minutes, leg.km
         if v != NONE:
-            out_minutes, out_km = yard.out[depot, v].minutes, yard.out[depot, v].km
+            out_minutes, out_km = tables.out[depot, v].minutes, tables.out[depot, v].km
     elif v != NONE and charger != NONE:
-        on_minutes, on_km = yard.on[v, charger].minutes, yard.on[v, charger].km
+        on_minutes, on_km = tables.on[v, charger].minutes, tables.on[v, charger].km
     elif v != NONE:
         on_minutes = travel
-        on_km = min(travel_between(yard.roads, tasks[u].destination, tasks[v].origin), FAR)
+        on_km = min(travel_between(tables.roads, tasks[u].destination, tasks[v].origin), FAR)
     return Way(to_minutes, to_km, on_minutes, on_km, out_minutes, out_km)
 
 
 @compiled(_nrt=False, nogil=True, forceinline=True)
-def way_out(yard: Yard, depot: int, v: int, charger: int) -> Way:
+def way_out(tables: GarageTables, depot: int, v: int, charger: int) -> Way:
     """From the garage to a vehicle's first task."""
     if charger == NONE:
-        return Way(0.0, 0.0, yard.out[depot, v].minutes, yard.out[depot, v].km, 0.0, 0.0)
-    to, on = yard.away[depot, charger], yard.on[v, charger]
+        return Way(0.0, 0.0, tables.out[depot, v].minutes, tables.out[depot, v].km, 0.0, 0.0)
+    to, on = tables.away[depot, charger], tables.on[v, charger]
     return Way(to.minutes, to.km, on.minutes, on.km, 0.0, 0.0)
 
 
@@ -122,7 +122,7 @@ def time_to_charge(tasks: np.ndarray, u: int, v: int, way: Way) -> float:
 
 @compiled(_nrt=False, nogil=True)
 def walk(
-    yard: Yard,
+    tables: GarageTables,
     tasks: np.ndarray,
     run: np.ndarray,
     pulls_in: np.ndarray,
@@ -132,29 +132,32 @@ def walk(
     stops: np.ndarray,
 ) -> Walked:
     """One vehicle's `run`, by the timetable. `longest` and `long` are minutes of a block."""
-    home, first = yard.homes[stops[run[0]].home], run[0]
+    home, first = tables.homes[stops[run[0]].home], run[0]
     top_up = stops[len(tasks) + first]
-    lead = way_out(yard, home.depot, first, top_up.charger)
+    lead = way_out(tables, home.depot, first, top_up.charger)
     block_km, out = lead.to_km + lead.on_km, lead.to_minutes + lead.on_minutes
     top_up.to_minutes, top_up.on_minutes = lead.to_minutes, lead.on_minutes
     top_up.to_kwh, top_up.room = home.per_km * lead.to_km, home.room
     top_up.rate = top_up.minutes = 0.0
     if top_up.charger != NONE and home.room < np.inf:  # it leaves early enough to fill up
-        top_up.rate = yard.rate[top_up.charger]
+        top_up.rate = tables.rate[top_up.charger]
         top_up.minutes = min(top_up.to_kwh, home.room) / top_up.rate
-    top_up.arrive = tasks[first].start - lead.on_minutes - top_up.minutes
-    pulls = yard.has_depot * (out - tasks[first].out_minutes)
+    top_up.plug_in = tasks[first].start - lead.on_minutes - top_up.minutes
+    pulls = tables.has_depot * (out - tasks[first].out_minutes)
     charge, began = home.room, tasks[first].start - tasks[first].out_minutes - pulls
     detour, overlong, long_blocks, flat = 0.0, 0.0, 0.0, 100.0 * (out >= FAR)
     for at, u in enumerate(run):
         v, stop, task = run[at + 1] if at + 1 < len(run) else NONE, stops[u], tasks[u]
         ends = v == NONE or pulls_in[u]
-        way = way_after(yard, tasks, home.depot, u, v, stop.charger, ends, travel[u])
+        way = way_after(tables, tasks, home.depot, u, v, stop.charger, ends, travel[u])
         stop.empty_km = way.to_km + way.on_km + way.out_km + block_km * (at == 0)
-        stop.out_kwh, stop.task_kwh = home.per_km * lead.on_km * (at == 0), home.per_km * yard.km[u]
+        stop.out_kwh, stop.task_kwh = (
+            home.per_km * lead.on_km * (at == 0),
+            home.per_km * tables.km[u],
+        )
         stop.to_kwh, stop.on_kwh = home.per_km * way.to_km, home.per_km * (way.on_km + way.out_km)
         stop.to_minutes, stop.on_minutes = way.to_minutes, way.on_minutes + way.out_minutes
-        stop.arrive, stop.window = (
+        stop.plug_in, stop.window = (
             task.end + task.turn + way.to_minutes,
             time_to_charge(tasks, u, v, way),
         )
@@ -162,27 +165,27 @@ def walk(
         charge, stop.rate, stop.minutes = stop.charge - stop.to_kwh, 0.0, 0.0
         stop.flat, charge = max(-charge, 0.0), max(charge, 0.0)
         if stop.charger != NONE and home.room < np.inf:
-            stop.rate = yard.rate[stop.charger]
+            stop.rate = tables.rate[stop.charger]
             stop.minutes = max(min(stop.window, (home.room - charge) / stop.rate), 0.0)
         charge += stop.rate * stop.minutes - stop.on_kwh
         stop.flat, charge = stop.flat + max(-charge, 0.0), max(charge, 0.0)
         stop.flat += max(top_up.to_kwh - home.room, 0.0) * (at == 0)
         flat += stop.flat + 100.0 * (stop.on_minutes >= FAR)
-        block_km, stop.block_km = block_km + yard.km[u] + way.to_km + way.on_km, 0.0
+        block_km, stop.block_km = block_km + tables.km[u] + way.to_km + way.on_km, 0.0
         back = way.to_minutes + way.on_minutes
-        if not (ends and yard.has_depot):
+        if not (ends and tables.has_depot):
             detour += back - travel[u] * (v != NONE)
         if ends:
-            more = yard.has_depot * (back - task.in_minutes)
+            more = tables.has_depot * (back - task.in_minutes)
             minutes = task.end + task.in_minutes + more - began - ROUNDING
             overlong, long_blocks = (
                 overlong + max(minutes - longest, 0.0),
                 long_blocks + (minutes > long),
             )
-            overlong += max(block_km - yard.longest_km - ROUNDING, 0.0)
+            overlong += max(block_km - tables.longest_km - ROUNDING, 0.0)
             stop.block_km, block_km, pulls = block_km, way.out_km, pulls + more
         if ends and v != NONE:
-            more = yard.has_depot * (way.out_minutes - tasks[v].out_minutes)
+            more = tables.has_depot * (way.out_minutes - tasks[v].out_minutes)
             began, pulls = tasks[v].start - tasks[v].out_minutes - more, pulls + more
     ahead = 0.0
     for at in range(len(run) - 1, -1, -1):

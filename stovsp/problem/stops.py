@@ -20,23 +20,23 @@ def as_run(graph: TaskGraph, schedule: Schedule) -> TaskGraph:
     graph, garages = graph.moved(schedule.shift), graph.garages
     if garages is None or graph.run_as is schedule:
         return graph
-    links, ends, yard = graph.links_of(schedule), schedule.following == NONE, garages.yard
+    links, ends, tables = graph.links_of(schedule), schedule.following == NONE, garages.tables
     ends[links.tail] = graph.uses(links, schedule.pulls_in).pulls_in
     stops, travel = np.zeros(2 * len(graph), STOP), np.zeros(len(graph))
     after, before = np.split(stops, 2)
     after["home"] = _homes(graph, schedule, ends)
     after["charger"] = _chargers(garages, schedule, "charge_at")
     before["charger"] = _chargers(garages, schedule, "top_up_at")
-    before["charger"][(schedule.preceding != NONE) | (not yard.has_depot)] = NONE
+    before["charger"][(schedule.preceding != NONE) | (not tables.has_depot)] = NONE
     travel[links.tail] = drivable(links.travel)
     for run in schedule.runs:
-        walk(yard, graph.tasks, np.array(run), ends, travel, np.inf, np.inf, stops)
-    legs, depot = after["to_minutes"] + after["on_minutes"], yard.homes["depot"][after["home"]]
-    out = yard.out["minutes"][depot, np.arange(len(graph))]
+        walk(tables, graph.tasks, np.array(run), ends, travel, np.inf, np.inf, stops)
+    legs, depot = after["to_minutes"] + after["on_minutes"], tables.homes["depot"][after["home"]]
+    out = tables.out["minutes"][depot, np.arange(len(graph))]
     out[schedule.first] = (before["to_minutes"] + before["on_minutes"])[schedule.first]
     back = legs - np.where(schedule.following == NONE, 0, out[schedule.following])
-    pull_in = np.where(ends & yard.has_depot, back, graph.pull_in)
-    via = np.where((after["charger"] != NONE) & ~(ends & yard.has_depot), legs, np.nan)
+    pull_in = np.where(ends & tables.has_depot, back, graph.pull_in)
+    via = np.where((after["charger"] != NONE) & ~(ends & tables.has_depot), legs, np.nan)
     out, pull_in, via = (np.where(each >= FAR, np.inf, each) for each in (out, pull_in, via))
     return replace(graph, pull_out=out, pull_in=pull_in, via=via, stops=stops, run_as=schedule)
 
@@ -54,10 +54,10 @@ def with_stops(garages: Garages, schedule: Schedule, stops: np.ndarray) -> Sched
 
     (after, before), chargers = np.split(stops, 2), [each.place for each in garages.chargers]
     top_ups = np.where(schedule.preceding == NONE, before["charger"], NONE)
-    tops_up = garages.yard.tops_up or schedule.top_up_at is not None
+    tops_up = garages.tables.tops_up or schedule.top_up_at is not None
     return replace(
         schedule,
-        depot=named(garages.places, after["home"], garages.yard.has_depot),
+        depot=named(garages.places, after["home"], garages.tables.has_depot),
         vehicle_type=named(garages.types, after["home"], garages.chooses_types),
         charge_at=named(chargers, after["charger"], garages.electric),
         top_up_at=named(chargers, top_ups, garages.electric and tops_up),
@@ -76,28 +76,28 @@ def _chargers(garages: Garages, schedule: Schedule, column: str) -> np.ndarray |
 def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray:
     """What the schedule does not say is chosen for the least empty running within the limits."""
     assert graph.garages is not None
-    garages, yard, first = graph.garages, graph.garages.yard, schedule.first
+    garages, tables, first = graph.garages, graph.garages.tables, schedule.first
     vehicle = np.empty(len(graph), int)
     for number, run in enumerate(schedule.runs):
         vehicle[run] = number
     begins = (schedule.preceding == NONE) | ends[schedule.preceding]
-    pulls = yard.out["minutes"] * begins + yard.back["minutes"] * ends
-    cost = np.array([np.bincount(vehicle, each) for each in pulls]).T[:, yard.homes["depot"]]
-    cost += 1e-3 * np.isfinite(yard.homes["room"]) + 1e2 * FAR * (
-        yard.homes["kind"] != graph.kind[first, None]
+    pulls = tables.out["minutes"] * begins + tables.back["minutes"] * ends
+    cost = np.array([np.bincount(vehicle, each) for each in pulls]).T[:, tables.homes["depot"]]
+    cost += 1e-3 * np.isfinite(tables.homes["room"]) + 1e2 * FAR * (
+        tables.homes["kind"] != graph.kind[first, None]
     )
     for given, names in ((schedule.depot, garages.places), (schedule.vehicle_type, garages.types)):
         if given is not None:
             said = given[first, None]
             cost += 1e4 * FAR * ((said != "") & (said != np.array(names, dtype=object)))
     best = cost.argmin(axis=1)
-    if (_counts(garages, best) > yard.most).any():
+    if (_counts(garages, best) > tables.most).any():
         best = _within_places(garages, cost - cost.min(axis=1, keepdims=True))
     return best[vehicle]
 
 
 def _counts(garages: Garages, homes: np.ndarray) -> np.ndarray:
-    chosen, groups = garages.yard.homes[homes], len(garages.yard.most)
+    chosen, groups = garages.tables.homes[homes], len(garages.tables.most)
     return np.bincount(np.append(chosen["row"], chosen["type"]), minlength=groups)
 
 
@@ -106,7 +106,7 @@ def _within_places(garages: Garages, cost: np.ndarray) -> np.ndarray:
     from scipy.optimize import LinearConstraint, milp
     from scipy.sparse import eye_array, hstack, kron
 
-    (vehicles, homes), most = cost.shape, garages.yard.most
+    (vehicles, homes), most = cost.shape, garages.tables.most
     takes = np.array([_counts(garages, np.array([home])) for home in range(homes)]).T
     once = hstack([kron(eye_array(vehicles), np.ones((1, homes))), np.zeros((vehicles, len(most)))])
     places = hstack([kron(np.ones((1, vehicles)), takes), -eye_array(len(most))])
@@ -135,7 +135,7 @@ def range_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, st
     """Each rule of garages, range or charging that is broken, with the words for it."""
     if (garages := graph.garages) is None:
         return
-    stops, ids, yard = as_run(graph, schedule).stops, graph.ids, garages.yard
+    stops, ids, tables = as_run(graph, schedule).stops, graph.ids, garages.tables
     for run in schedule.runs:
         home, span = stops["home"][run[0]], f"{ids[run[0]]} to {ids[run[-1]]}"
         for rule, given, own in (
@@ -144,7 +144,7 @@ def range_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, st
         ):
             if given is not None and (other := set(given[run]) - {"", own}):
                 yield rule, f"{span}: one vehicle cannot have {' and '.join(sorted({*other, own}))}"
-        if yard.homes["kind"][home] != graph.kind[run[0]]:
+        if tables.homes["kind"][home] != graph.kind[run[0]]:
             yield "depots", f"{span}: {garages.places[home]} has no vehicle of this type"
         if flat := [u for u in run if stops["flat"][u] > ROUNDING]:
             short = f"{stops['flat'][run].sum():.1f} kWh in all"
@@ -157,12 +157,12 @@ def range_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, st
     for name, most in graph.rules.type_vehicles.items() if garages.chooses_types else ():
         if types[name] > most:
             yield "type_vehicles", f"{types[name]} of type {name!r}, where {most} are allowed"
-    for u in np.flatnonzero(stops["block_km"] > yard.longest_km + ROUNDING):
+    for u in np.flatnonzero(stops["block_km"] > tables.longest_km + ROUNDING):
         yield "max_block_km", f"the block that ends with {ids[u]}: {stops['block_km'][u]:.1f} km"
     for u in () if schedule.top_up_at is None else np.flatnonzero(schedule.top_up_at != ""):
         if schedule.preceding[u] != NONE:
             yield "top_up", f"{ids[u]}: only a vehicle's first task can have a top_up_at"
-        elif not yard.tops_up:
+        elif not tables.tops_up:
             yield "top_up", f"{ids[u]}: a top-up needs the rule top_up, and a garage"
     yield from _charging_faults(garages, stops, ids)
 
@@ -184,6 +184,6 @@ def _charging_faults(
 def plugs_in_use(stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The times at which the number changes among these stops, and what it is from then on."""
     used = stops[stops["minutes"] > 2 * ROUNDING]
-    times = np.append(used["arrive"] + used["minutes"] - ROUNDING, used["arrive"])
+    times = np.append(used["plug_in"] + used["minutes"] - ROUNDING, used["plug_in"])
     order = np.argsort(times, kind="stable")
     return times[order], np.cumsum(np.repeat([-1, 1], len(used))[order])

@@ -32,7 +32,7 @@ def run_charging(
 ) -> Charged:
     """`graph` is the day as `schedule` runs it. If charge is not `needed`, no one waits for it."""
     assert graph.garages is not None
-    stops, count, plugs = graph.stops.copy(), len(scenarios), graph.garages.yard.plugs
+    stops, count, plugs = graph.stops.copy(), len(scenarios), graph.garages.tables.plugs
     stops["need"] = stops["need"] if needed else -np.inf
     calling = stops["charger"] != NONE
     number, calls = np.cumsum(calling) - 1, np.full((3, calling.sum(), count), -np.inf)
@@ -75,7 +75,7 @@ def run_vehicle(
     for s in range(len(clock) * (stops[call].charger != NONE)):
         stop, row = stops[call], number[call] if kept else NONE
         due = tasks[run[0]].start + delays.start[run[0], s] - stop.on_minutes
-        leaves = _call(stop, stop.arrive, due, stop.to_kwh, state, calls, row, s)
+        leaves = _call(stop, stop.plug_in, due, stop.to_kwh, state, calls, row, s)
         clock[s] = leaves + stop.on_minutes
     for at, v in enumerate(run):
         if stops[call].charger == NONE:

@@ -56,7 +56,7 @@ class Performance:
         """By scenario. Charging's delay is what the day would be spared if no one waited for it."""
         if self.lowest is None or (garages := self.graph.garages) is None:
             return {}
-        homes, reached = garages.yard.homes, (self.lowest <= ROUNDING).sum(axis=0)
+        homes, reached = garages.tables.homes, (self.lowest <= ROUNDING).sum(axis=0)
         reserve = homes["reserve"][self.graph.stops["home"][self.schedule.first]]
         full = (homes["room"] + homes["reserve"])[np.isfinite(homes["room"])].max()
         found = {

@@ -120,14 +120,14 @@ class _Day:
         self.cutoff = graph.start + (
             np.inf if operations.cancel_after is None else operations.cancel_after
         )
-        top_ups = graph.stops["arrive"][len(graph) :][graph.stops["charger"][len(graph) :] != NONE]
+        top_ups = graph.stops["plug_in"][len(graph) :][graph.stops["charger"][len(graph) :] != NONE]
         self.env = simpy.Environment(float(top_ups.min(initial=self.release.min())))
         self.spares = simpy.Resource(self.env, operations.spares) if operations.spares else None
         self.waiting: dict[_Vehicle, tuple[int, int]] = {}  # at which place, and of which type
         self.arrival = self.env.event()
         electric = graph.garages and graph.garages.electric
         self.stops = graph.stops.view(np.recarray) if electric else None
-        plugs = graph.garages.yard.plugs.tolist() if graph.garages else []
+        plugs = graph.garages.tables.plugs.tolist() if graph.garages else []
         self.chargers = [simpy.Resource(self.env, count) for count in plugs]
 
     def record(self, vehicle: _Vehicle, kind: str, task: int) -> float:
@@ -144,7 +144,7 @@ class _Day:
             me.charge, top_up = self.stops[me.task].room, self.stops[len(graph) + me.task]
             if top_up.charger != NONE and me.name != NONE:
                 me.use(top_up.to_kwh)
-                there = max(0, top_up.arrive - env.now)
+                there = max(0, top_up.plug_in - env.now)
                 yield from self.call_at_charger(me, me.task, top_up, there, top_up.on_minutes)
         yield env.timeout(max(0, self.release[me.task] - env.now))
         while me.task != NONE:

@@ -49,15 +49,15 @@ def charge_line(plan: Performance, run: list[int]) -> Iterator[tuple[float, floa
     top_up = stops[len(graph) + run[0]]
     yield graph.start[run[0]] - out[run[0]] - top_up["minutes"], charge, run[0]
     if top_up["charger"] != NONE:
-        yield top_up["arrive"], charge - top_up["to_kwh"], run[0]
-        yield top_up["arrive"] + top_up["minutes"], charge, run[0]
+        yield top_up["plug_in"], charge - top_up["to_kwh"], run[0]
+        yield top_up["plug_in"] + top_up["minutes"], charge, run[0]
     for u in run:
         stop, v, leaves = stops[u], plan.schedule.following[u], graph.end[u]
         yield graph.start[u], (charge := charge - stop["out_kwh"]), u
         yield leaves, (charge := charge - stop["task_kwh"]), u
         if stop["charger"] != NONE:
-            leaves = stop["arrive"] + stop["minutes"]
-            yield stop["arrive"], (charge := charge - stop["to_kwh"]), u
+            leaves = stop["plug_in"] + stop["minutes"]
+            yield stop["plug_in"], (charge := charge - stop["to_kwh"]), u
             yield leaves, (charge := charge + stop["rate"] * stop["minutes"]), u
         if stop["on_kwh"]:
             due = np.inf if v == NONE else graph.start[v]
@@ -100,7 +100,7 @@ def _charge_part(day: Day, plan: Performance, today: Performance | None) -> Part
                 "garage": place_name(day.tasks, garages.places[home]),
                 "type": garages.types[home],
                 "calls": str(len(_calls(plan, run))),
-                "lowest charge, kWh": f"{charge + garages.yard.homes['reserve'][home]:z.1f}",
+                "lowest charge, kWh": f"{charge + garages.tables.homes['reserve'][home]:z.1f}",
                 "at": clock_text(round(time)),
                 "chance of reaching the reserve": f"{chance[i]:.0%}" * delayed,
             }
@@ -135,7 +135,7 @@ def _charge_chart(
     }
     for row, (run, line) in enumerate(lines):
         name, first = plain(_vehicle(plan, run)), graph.stops[run[0]]
-        reserve = graph.garages.yard.homes["reserve"][first["home"]]
+        reserve = graph.garages.tables.homes["reserve"][first["home"]]
         scale, times, kwh = _HEIGHT / (first["room"] + reserve), line[:, 0], line[:, 1] + reserve
         points = [
             (
@@ -156,7 +156,7 @@ def _charge_chart(
         drawn["charge"] += [*points, gap]
         for call in _calls(plan, run):
             stop, words = graph.stops[call], call_in_words(day, graph, call)
-            during = (stop["arrive"] <= times) & (times <= stop["arrive"] + stop["minutes"])
+            during = (stop["plug_in"] <= times) & (times <= stop["plug_in"] + stop["minutes"])
             drawn["charging"] += [
                 *((t, y, f"{text}<br>{words}") for t, y, text in compress(points, during)),
                 gap,
@@ -202,7 +202,7 @@ def _on_the_clock(figure: go.Figure, plan: Performance) -> go.Figure:
     graph, stops = plan.graph, plan.graph.stops
     after, before = np.split(stops, 2)
     out = graph.start - drivable(graph.pull_out) - before["minutes"]
-    done = after["arrive"] + after["minutes"] + drivable(graph.pull_in)
+    done = after["plug_in"] + after["minutes"] + drivable(graph.pull_in)
     span = np.array([out.min() - 10, done.max() + 10])
     return figure.update_xaxes(type="date", tickformat="%H:%M", range=moments(span), tickangle=0)
 

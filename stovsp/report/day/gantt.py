@@ -146,7 +146,7 @@ def _around(lanes: Lanes, graphs: list[TaskGraph]) -> np.ndarray:
             side["to"], side["minutes"] = stops["to_minutes"], stops["minutes"]
             side["top_up"] = graph.stops["minutes"][len(graph) + task]
             calls = stops["charger"] != NONE
-            side["leaves"][calls] = (stops["arrive"] + stops["minutes"])[calls]
+            side["leaves"][calls] = (stops["plug_in"] + stops["minutes"])[calls]
         found[bars] = side
     return found
 
@@ -176,7 +176,7 @@ def _charging(figure: go.Figure, day: Day, lanes: Lanes, graph: TaskGraph) -> No
         lanes.planned[calls % len(graph)],
         [call_in_words(day, graph, u) for u in calls.tolist()],
     )
-    begin, minutes = graph.stops["arrive"][calls], graph.stops["minutes"][calls]
+    begin, minutes = graph.stops["plug_in"][calls], graph.stops["minutes"][calls]
     _bars(figure, "charging", lanes, bars, begin, minutes, 0.5, text, {"color": CHARGING})
 
 

@@ -11,13 +11,13 @@ from stovsp.problem.graph import TaskGraph, link_batches
 from stovsp.problem.range import STOP
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import with_stops
-from stovsp.solvers.exact.labelling import Duty, Labeller
+from stovsp.solvers.exact.labelling import Labeller, VehicleDay
 from stovsp.solvers.exact.master import Master
 from stovsp.solvers.flow.problem import FlowProblem
 from stovsp.solvers.flow.search import Prices
 
 _MOST_TASKS, _MOST_WORK = 160, 1e6  # beyond these, the search does better in the time
-_ADDED = 60  # duties in a round
+_ADDED = 60  # columns in a round
 _NODES = 200
 
 
@@ -32,12 +32,15 @@ class Dived:
 def suits_diving(graph: TaskGraph) -> bool:
     if graph.garages is None or len(graph) > _MOST_TASKS:
         return False
-    yard = graph.garages.yard
-    return sum(map(len, link_batches(graph))) * len(yard.homes) * (1 + len(yard.rate)) <= _MOST_WORK
+    tables = graph.garages.tables
+    return (
+        sum(map(len, link_batches(graph))) * len(tables.homes) * (1 + len(tables.rate))
+        <= _MOST_WORK
+    )
 
 
 def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True) -> Dived:
-    """Fix the duty that the linear program likes most, generate more, and so on to the end."""
+    """Fix the column that the linear program likes most, generate more, and so on to the end."""
     search, deadline = _Search(flow, prices), search_clock() + seconds
     solved = search.generate(deadline)
     bound, master = search.bound, search.master
@@ -48,11 +51,11 @@ def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True
         most = max(shares.values(), default=0)
         if most < 1e-6:
             break
-        for duty in [d for d in shares if shares[d] > 0.999] or [
+        for column in [d for d in shares if shares[d] > 0.999] or [
             max(shares, key=shares.__getitem__)
         ]:
-            master.columns[duty].SetLb(1)
-            search.taken[list(duty.tasks)] = True
+            master.columns[day].SetLb(1)
+            search.taken[list(day.tasks)] = True
         solved = search.generate(deadline)
     best = (master.value, master.chosen()) if solved else (np.inf, [])
     # The dive's early choices may have been poor ones, so choose again among all that it met.
@@ -63,38 +66,38 @@ def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True
     return Dived(bound, _schedule(flow.graph, best[1]))
 
 
-def _schedule(graph: TaskGraph, duties: list[Duty]) -> Schedule | None:
-    if sum(len(duty.tasks) for duty in duties) != len(graph) or graph.garages is None:
+def _schedule(graph: TaskGraph, columns: list[VehicleDay]) -> Schedule | None:
+    if sum(len(day.tasks) for column in columns) != len(graph) or graph.garages is None:
         return None
     following, stops = np.full(len(graph), NONE), np.zeros(2 * len(graph), STOP)
-    for duty in duties:
-        tasks = list(duty.tasks)
+    for column in columns:
+        tasks = list(day.tasks)
         following[tasks[:-1]] = tasks[1:]
-        stops["home"][tasks], stops["charger"][tasks] = duty.home, duty.chargers
-        stops["charger"][len(graph) + tasks[0]] = duty.top_up
+        stops["home"][tasks], stops["charger"][tasks] = day.home, day.chargers
+        stops["charger"][len(graph) + tasks[0]] = day.top_up
     return with_stops(graph.garages, Schedule(graph.ids, following), stops)
 
 
 class _Search:
     def __init__(self, flow: FlowProblem, prices: Prices) -> None:
         self.flow, self.prices, self.labeller = flow, prices, Labeller(flow.graph, prices)
-        self.yard, self.bound = self.labeller.yard, -np.inf
-        self.costs: dict[Duty, float] = {}
+        self.tables, self.bound = self.labeller.tables, -np.inf
+        self.costs: dict[VehicleDay, float] = {}
         self.taken = np.zeros(len(flow.graph), bool)
         self.master = self.new_master(integer=False)
 
     def new_master(self, integer: bool) -> Master:
-        master = Master(self.flow.network, integer, np.minimum(self.yard.most, PLENTY))
+        master = Master(self.flow.network, integer, np.minimum(self.tables.most, PLENTY))
         if not integer:
             dearest = np.abs(self.prices.first).max() + np.abs(self.labeller.price).max(initial=0)
             master.allow_uncovered(10 * dearest + 1e4 * self.labeller.rate + 1)
-        for duty in self.costs:
-            self._add(master, duty)
+        for column in self.costs:
+            self._add(master, column)
         return master
 
-    def _add(self, master: Master, duty: Duty) -> None:
-        home = self.yard.homes[duty.home]
-        master.add(duty.tasks, self.costs[duty], duty, (home["row"], home["type"]))
+    def _add(self, master: Master, column: VehicleDay) -> None:
+        home = self.tables.homes[day.home]
+        master.add(day.tasks, self.costs[day], day, (home["row"], home["type"]))
 
     def generate(self, deadline: float) -> bool:
         """Whether the linear program was solved before the deadline."""
@@ -111,10 +114,10 @@ class _Search:
             )
             dual, reduced, whole = (
                 np.where(self.taken, -np.inf, of_tasks),
-                dict[Duty, float](),
+                dict[VehicleDay, float](),
                 True,
             )
-            worth = of_groups[self.yard.homes["row"]] + of_groups[self.yard.homes["type"]]
+            worth = of_groups[self.tables.homes["row"]] + of_groups[self.tables.homes["type"]]
             for home, of_place in enumerate(worth):
                 found, complete = self.labeller(home, dual, first - of_place, last)
                 reduced, whole = reduced | found, whole and complete
@@ -126,12 +129,11 @@ class _Search:
             )
             if not new:
                 return True
-            for duty in new[:_ADDED]:
+            for column in new[:_ADDED]:
                 ends = (
-                    of_fleet[network.finish[duty.tasks[-1]]]
-                    - of_fleet[network.begin[duty.tasks[0]]]
+                    of_fleet[network.finish[day.tasks[-1]]] - of_fleet[network.begin[day.tasks[0]]]
                 )
-                credit = of_tasks[list(duty.tasks)].sum() + worth[duty.home] + ends
-                self.costs[duty] = reduced[duty] + credit
-                self._add(master, duty)
+                credit = of_tasks[list(day.tasks)].sum() + worth[day.home] + ends
+                self.costs[day] = reduced[day] + credit
+                self._add(master, column)
         return False

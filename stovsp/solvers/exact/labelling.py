@@ -7,7 +7,7 @@ import numpy as np
 from stovsp.compiled import compiled
 from stovsp.problem.check import ROUNDING, Terms, must_pull_in
 from stovsp.problem.graph import Links, TaskGraph, all_links
-from stovsp.problem.range import FAR, Yard, time_to_charge, way_after, way_out
+from stovsp.problem.range import FAR, GarageTables, time_to_charge, way_after, way_out
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.flow.search import Prices
 from stovsp.solvers.improvement.calls import LABEL, offer
@@ -16,7 +16,7 @@ _LABELS = 48
 
 
 @dataclass(frozen=True)
-class Duty:
+class VehicleDay:
     """One vehicle's day: its `tasks`, the charger after each, its `home` and its `top_up`."""
 
     tasks: tuple[int, ...]
@@ -32,16 +32,16 @@ class Labeller:
         assert graph.garages is not None
         links = all_links(graph)
         self.links: Links = links[np.argsort(links.head, kind="stable")]
-        self.graph, self.yard, self.price = graph, graph.garages.yard, prices.link(self.links)
+        self.graph, self.tables, self.price = graph, graph.garages.tables, prices.link(self.links)
         self.rate = graph.rules.deadhead_cost + prices.empty
 
     def __call__(
         self, home: int, dual: np.ndarray, first: np.ndarray, last: np.ndarray
-    ) -> tuple[dict[Duty, float], bool]:
-        """The best duty to each last task, where that is negative, and if no label was lost."""
+    ) -> tuple[dict[VehicleDay, float], bool]:
+        """The best vehicle day to each last task, where that is negative, and if no label was lost."""
         graph, links, labels = self.graph, self.links, np.zeros((len(dual), _LABELS), LABEL)
         ends, whole = _label(
-            self.yard, graph.tasks, graph.terms, home, links.tail, links.head, links.travel,
+            self.tables, graph.tasks, graph.terms, home, links.tail, links.head, links.travel,
             self.price, self.rate, dual, first, last, labels,
         )  # fmt: skip
         found = {}
@@ -51,14 +51,16 @@ class Labeller:
                 chargers.append(int(label["charger"]))
                 tasks.append(int(label["before"]) // _LABELS)
                 label = labels[tasks[-1], label["before"] % _LABELS]
-            duty = Duty(tuple(tasks[::-1]), tuple(chargers[::-1]), home, int(label["charger"]))
-            found[duty] = float(ends["cost"][v])
+            column = VehicleDay(
+                tuple(tasks[::-1]), tuple(chargers[::-1]), home, int(label["charger"])
+            )
+            found[column] = float(ends["cost"][v])
         return found, whole
 
 
 @compiled()
 def _label(
-    yard: Yard,
+    tables: GarageTables,
     tasks: np.ndarray,
     terms: Terms,
     h: int,
@@ -73,23 +75,23 @@ def _label(
     labels: np.ndarray,
 ) -> tuple[np.ndarray, bool]:
     """A label has the cost and the charge as a task ends. `ends` has each best way home."""
-    home, n, link = yard.homes[h], len(tasks), 0
+    home, n, link = tables.homes[h], len(tasks), 0
     count, ends = np.zeros(n, np.int64), np.zeros((n, 1), LABEL)
     room, paid = min(home.room, FAR), rate + terms.hour_cost / 60
 
     def extend(u: int, v: int, minutes: float, cost: float) -> None:
         a = tasks[u]
         pulls = v == NONE or must_pull_in(a, tasks[v], terms)
-        used = 0.0 if v == NONE else home.per_km * yard.km[v]
-        for charger in range(NONE, len(yard.rate) if home.room < np.inf else 0):
-            way = way_after(yard, tasks, home.depot, u, v, charger, pulls, minutes)
+        used = 0.0 if v == NONE else home.per_km * tables.km[v]
+        for charger in range(NONE, len(tables.rate) if home.room < np.inf else 0):
+            way = way_after(tables, tasks, home.depot, u, v, charger, pulls, minutes)
             driven, gain = way.to_minutes + way.on_minutes + way.out_minutes, 0.0
             if charger != NONE:
-                gain = yard.rate[charger] * time_to_charge(tasks, u, v, way)
+                gain = tables.rate[charger] * time_to_charge(tasks, u, v, way)
                 if gain <= 0 or (not pulls and driven > terms.max_deadhead + ROUNDING):
                     continue
             more = rate * (driven - minutes)
-            if pulls and yard.has_depot:
+            if pulls and tables.has_depot:
                 more = paid * (driven - a.in_minutes - (0 if v == NONE else tasks[v].out_minutes))
             more += cost + 1e-7 * (charger != NONE)
             for i in range(count[u] if driven < FAR else 0):
@@ -105,15 +107,15 @@ def _label(
 
     for v in range(n):
         usable = tasks[v].kind == home.kind and dual[v] > -np.inf
-        for top_up in range(NONE, len(yard.rate) * (yard.tops_up and home.room < np.inf)):
-            way = way_out(yard, home.depot, v, top_up)
+        for top_up in range(NONE, len(tables.rate) * (tables.tops_up and home.room < np.inf)):
+            way = way_out(tables, home.depot, v, top_up)
             out, charge = (
                 way.to_minutes + way.on_minutes,
-                room - home.per_km * (way.on_km + yard.km[v]),
+                room - home.per_km * (way.on_km + tables.km[v]),
             )
             enough = min(charge, room - home.per_km * way.to_km) >= -ROUNDING / 10
             if usable and enough and out < FAR and first[v] < np.inf:
-                cost = first[v] + paid * yard.has_depot * (out - tasks[v].out_minutes) - dual[v]
+                cost = first[v] + paid * tables.has_depot * (out - tasks[v].out_minutes) - dual[v]
                 cost += 1e-7 * (top_up != NONE)
                 count[v] = offer(labels, v, count[v], cost, charge, NONE, top_up, 1e12)
         while link < len(head) and head[link] == v:

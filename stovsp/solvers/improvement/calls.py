@@ -34,22 +34,22 @@ def propose(
     budget: float,
 ) -> float:
     """Fill in `tried` with the cheapest home and chargers, and return what they surely cost."""
-    yard, tasks, run = fleet.yard, setting.tasks, state.runs[row, : state.length[row]]
+    tables, tasks, run = fleet.tables, setting.tasks, state.runs[row, : state.length[row]]
     rate = setting.terms.deadhead_cost + fleet.tie
     rate += penalty[EMPTY] * (state.used[EMPTY] > setting.limits[EMPTY])
     pull_rate = rate + setting.terms.hour_cost / 60
     pull_rate += penalty[PAID] * (state.used[PAID] > setting.limits[PAID])
-    only = 0 <= wanted < len(yard.homes) and yard.homes[wanted].kind == tasks[run[0]].kind
-    for h, home in enumerate(yard.homes):
+    only = 0 <= wanted < len(tables.homes) and tables.homes[wanted].kind == tasks[run[0]].kind
+    for h, home in enumerate(tables.homes):
         more = 0.0
         for at, u in enumerate(run):
             if at == 0 or state.pulls_in[run[at - 1]]:
-                more += yard.out[home.depot, u].minutes - tasks[u].out_minutes
+                more += tables.out[home.depot, u].minutes - tasks[u].out_minutes
             if at == len(run) - 1 or state.pulls_in[u]:
-                more += yard.back[home.depot, u].minutes - tasks[u].in_minutes
-        fleet.pulls[h] = pull_rate * more * yard.has_depot
+                more += tables.back[home.depot, u].minutes - tasks[u].in_minutes
+        fleet.pulls[h] = pull_rate * more * tables.has_depot
         for group in (home.row, home.type):
-            fleet.pulls[h] += penalty[PLACES] * (fleet.counts[group] >= yard.most[group])
+            fleet.pulls[h] += penalty[PLACES] * (fleet.counts[group] >= tables.most[group])
         if home.kind != tasks[run[0]].kind or (only and h != wanted):
             fleet.pulls[h] = np.inf
     # With a margin, a shortfall is not a real one, and so the budget is no limit on it.
@@ -77,7 +77,7 @@ def _label(
     budget: float,
 ) -> float:
     """The least cost of detours, crowding and shortfall from home `h`, if it is within `budget`."""
-    yard, tasks, labels, home = fleet.yard, setting.tasks, fleet.labels, fleet.yard.homes[h]
+    tables, tasks, labels, home = fleet.tables, setting.tasks, fleet.labels, fleet.tables.homes[h]
     run, per_km, short = state.runs[row, : state.length[row]], home.per_km, penalty[FLAT]
     top_up = fleet.tried[len(tasks) + run[0]]
     if home.room == np.inf:
@@ -85,13 +85,13 @@ def _label(
         for u in run:
             fleet.tried[u].home, fleet.tried[u].charger = h, NONE
         return 0.0
-    out = yard.out[home.depot, run[0]]
+    out = tables.out[home.depot, run[0]]
     count = offer(labels, 0, 0, 0.0, home.room - per_km * out.km, NONE, NONE, short)
-    for charger in range(len(yard.rate) * yard.tops_up):
-        way = way_out(yard, home.depot, run[0], charger)
+    for charger in range(len(tables.rate) * tables.tops_up):
+        way = way_out(tables, home.depot, run[0], charger)
         cost = rate * max(way.to_minutes + way.on_minutes - out.minutes, 0.0) + fleet.tie
         if way.on_km < out.km and per_km * way.to_km <= home.room and cost < budget:
-            minutes = per_km * way.to_km / yard.rate[charger]
+            minutes = per_km * way.to_km / tables.rate[charger]
             arrive = tasks[run[0]].start - way.on_minutes - minutes
             cost += penalty[CROWDED] * crowded_minutes(fleet, charger, arrive, minutes)
             charge = home.room - per_km * way.on_km
@@ -99,8 +99,8 @@ def _label(
     for at, u in enumerate(run):
         v, made = run[at + 1] if at + 1 < len(run) else NONE, 0
         ends, straight = v == NONE or state.pulls_in[u], 0.0
-        for charger in range(NONE, len(yard.rate) if v != NONE or yard.has_depot else 0):
-            way = way_after(yard, tasks, home.depot, u, v, charger, ends, state.travel[u])
+        for charger in range(NONE, len(tables.rate) if v != NONE or tables.has_depot else 0):
+            way = way_after(tables, tasks, home.depot, u, v, charger, ends, state.travel[u])
             driven, window, extra = way.to_minutes + way.on_minutes, 0.0, 0.0
             if charger == NONE:
                 straight = driven
@@ -110,15 +110,15 @@ def _label(
                     continue
                 extra = rate * max(driven - straight, 0.0) + fleet.tie
             for i in range(count if extra < budget else 0):
-                charge = labels[at, i].charge - per_km * (yard.km[u] + way.to_km)
+                charge = labels[at, i].charge - per_km * (tables.km[u] + way.to_km)
                 cost, charge = (
                     labels[at, i].cost + extra + short * max(-charge, 0.0),
                     max(charge, 0.0),
                 )
                 if charger != NONE and cost < budget:
-                    minutes = min(window, (home.room - charge) / yard.rate[charger])
+                    minutes = min(window, (home.room - charge) / tables.rate[charger])
                     counted = min(minutes, max(window - fleet.own[row, MARGIN], 0.0))
-                    charge += yard.rate[charger] * counted
+                    charge += tables.rate[charger] * counted
                     arrive = tasks[u].end + tasks[u].turn + way.to_minutes
                     cost += penalty[CROWDED] * crowded_minutes(fleet, charger, arrive, minutes)
                 charge -= per_km * (way.on_km + way.out_km)

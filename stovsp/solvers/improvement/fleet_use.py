@@ -6,7 +6,7 @@ import numpy as np
 
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
-from stovsp.problem.range import Yard, walk
+from stovsp.problem.range import GarageTables, walk
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.charging import LOWEST, run_vehicle
 from stovsp.simulation.kernel import Delays
@@ -32,11 +32,11 @@ COST, LATE, MARGIN = PLACES + 1, PLACES + 2, PLACES + 3
 class Fleet(NamedTuple):
     """What a search knows of garages and charging. It changes in place, as `State` does."""
 
-    yard: Yard
+    tables: GarageTables
     stops: np.ndarray  # by task
     tried: np.ndarray  # the same, for the move being tried
     own: np.ndarray  # rows of `State.runs` × the entries up to MARGIN
-    counts: np.ndarray  # against `yard.most`
+    counts: np.ndarray  # against `tables.most`
     load: np.ndarray  # chargers × minutes since `dawn`
     dawn: float
     labels: np.ndarray  # positions × LABELS
@@ -90,7 +90,7 @@ def measure(setting: Setting, state: State, fleet: Fleet, row: int, stops: np.nd
     if not len(run):
         return
     found = walk(
-        fleet.yard,
+        fleet.tables,
         setting.tasks,
         run,
         state.pulls_in,
@@ -114,20 +114,20 @@ def measure(setting: Setting, state: State, fleet: Fleet, row: int, stops: np.nd
 @lean
 def enter(state: State, fleet: Fleet, row: int, stops: np.ndarray, sign: int) -> None:
     """Add a vehicle to what is used, or take it out."""
-    yard, used = fleet.yard, state.used
+    tables, used = fleet.tables, state.used
     if not state.length[row]:
         return
     for k in (PAID, EMPTY, LONG, OVERLONG, FLAT):
         used[k] += sign * fleet.own[row, k]
-    home = yard.homes[stops[state.runs[row, 0]].home]
+    home = tables.homes[stops[state.runs[row, 0]].home]
     for group in (home.row, home.type):
-        used[PLACES] += sign * (fleet.counts[group] + (sign > 0) > yard.most[group])
+        used[PLACES] += sign * (fleet.counts[group] + (sign > 0) > tables.most[group])
         fleet.counts[group] += sign
     for at in range(state.length[row] + 1):
         stop = stops[stop_at(state, row, at)]
-        if stop.charger != NONE and yard.plugs[stop.charger] < PLENTY:
-            for minute in _minutes(fleet, stop.arrive, stop.minutes):
-                crowded = fleet.load[stop.charger, minute] + (sign > 0) > yard.plugs[stop.charger]
+        if stop.charger != NONE and tables.plugs[stop.charger] < PLENTY:
+            for minute in _minutes(fleet, stop.plug_in, stop.minutes):
+                crowded = fleet.load[stop.charger, minute] + (sign > 0) > tables.plugs[stop.charger]
                 used[CROWDED] += sign * crowded
                 fleet.load[stop.charger, minute] += sign
 
@@ -143,7 +143,7 @@ def _minutes(fleet: Fleet, arrive: float, minutes: float) -> range:
 def crowded_minutes(fleet: Fleet, charger: int, arrive: float, minutes: float) -> int:
     """The minutes of a call in which every plug is taken."""
     count = 0
-    if fleet.yard.plugs[charger] < PLENTY:
+    if fleet.tables.plugs[charger] < PLENTY:
         for minute in _minutes(fleet, arrive, minutes):
-            count += fleet.load[charger, minute] >= fleet.yard.plugs[charger]
+            count += fleet.load[charger, minute] >= fleet.tables.plugs[charger]
     return count

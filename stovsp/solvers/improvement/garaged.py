@@ -93,9 +93,12 @@ def refuse_out_of_range(prepared: PreparedDay) -> None:
     day, graph = prepared.day, prepared.day.graph
     if (garages := graph.garages) is None:
         return
-    yard, homes = garages.yard, garages.yard.homes
+    tables, homes = garages.tables, garages.tables.homes
     for place, depot in zip(garages.places, homes["depot"], strict=True):
-        for legs, way in ((yard.out, "from it to any task"), (yard.back, "to it from any task")):
+        for legs, way in (
+            (tables.out, "from it to any task"),
+            (tables.back, "to it from any task"),
+        ):
             if legs["minutes"][depot].min() >= FAR:
                 raise NoSolutionError(
                     f"{day.name}: the garage {place} cannot be reached: no file gives a way {way}"
@@ -108,15 +111,17 @@ def refuse_out_of_range(prepared: PreparedDay) -> None:
             + f", of type {day.tasks.vehicle_type[task]!r}"
             * any(day.tasks.vehicle_type)
         )
-    out, back = (legs["km"][homes["depot"]] for legs in (yard.out, yard.back))
-    least = _least(suits, out + yard.km + back)
-    for task in np.flatnonzero(least > yard.longest_km + 1e-6):
+    out, back = (legs["km"][homes["depot"]] for legs in (tables.out, tables.back))
+    least = _least(suits, out + tables.km + back)
+    for task in np.flatnonzero(least > tables.longest_km + 1e-6):
         raise NoSolutionError(
-            f"{day.name}: max_block_km: the limit is {yard.longest_km:g}, and task "
+            f"{day.name}: max_block_km: the limit is {tables.longest_km:g}, and task "
             f"{graph.ids[task]} alone takes {least[task]:.1f}, with pull-out and pull-in"
         )
-    before, after = (legs["km"].min(axis=1, initial=np.inf) for legs in (yard.on, yard.to))
-    needs = homes["per_km"][:, None] * (np.minimum(out, before) + yard.km + np.minimum(back, after))
+    before, after = (legs["km"].min(axis=1, initial=np.inf) for legs in (tables.on, tables.to))
+    needs = homes["per_km"][:, None] * (
+        np.minimum(out, before) + tables.km + np.minimum(back, after)
+    )
     short = _least(suits, needs - homes["room"][:, None])
     for task in np.flatnonzero(short > 1e-6):
         raise NoSolutionError(

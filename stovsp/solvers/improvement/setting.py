@@ -139,17 +139,17 @@ def make_fleet(
     """`stops` has each task's home and charger, and `margins` that of each task's vehicle."""
     if (garages := graph.garages) is None:
         return None
-    yard, dawn, rows = garages.yard, float(np.floor(graph.start.min())) - DAY, len(state.length)
+    tables, dawn, rows = garages.tables, float(np.floor(graph.start.min())) - DAY, len(state.length)
     fleet = Fleet(
-        yard=yard,
+        tables=tables,
         stops=stops.copy(),
         tried=stops.copy(),
         own=np.zeros((rows, MARGIN + 1)),
-        counts=np.zeros_like(yard.most),
-        load=np.zeros((len(yard.rate), int(graph.end.max() - dawn) + DAY), np.int64),
+        counts=np.zeros_like(tables.most),
+        load=np.zeros((len(tables.rate), int(graph.end.max() - dawn) + DAY), np.int64),
         dawn=dawn,
         labels=np.zeros((state.runs.shape[1] + 1, LABELS), LABEL),
-        pulls=np.zeros(len(yard.homes)),
+        pulls=np.zeros(len(tables.homes)),
         vehicle=np.zeros((3, delays.run.shape[1])),
         no_ends=np.zeros((0, 0)),
         no_calls=np.zeros((3, 0, 0)),

@@ -138,7 +138,7 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
         # A call at a charger keeps its time, and where plugs are few its place in the day too.
         charger = graph.stops["charger"]
         terms.append(make_terms(u, v, shift[u] - shift[v], RULE)[charger[u] != NONE])
-        few = np.append(graph.garages.yard.plugs < PLENTY, False)[charger]
+        few = np.append(graph.garages.tables.plugs < PLENTY, False)[charger]
         fixed = np.append(np.flatnonzero(few) % len(graph), v[few[u]])
         terms += [
             make_terms(fixed, NONE, shift[fixed], RULE),

@@ -141,11 +141,11 @@ def _charging(graph: TaskGraph, schedule: Schedule) -> dict[str, object]:
     if schedule.charge_at is None or graph.garages is None:
         return {}
     stops, calls = graph.stops[: len(graph)], schedule.charge_at != ""
-    charge = stops["charge"] + graph.garages.yard.homes["reserve"][stops["home"]]
+    charge = stops["charge"] + graph.garages.tables.homes["reserve"][stops["home"]]
     return {
         **({} if schedule.top_up_at is None else {"top_up_at": schedule.top_up_at}),
         "charge_kwh": np.where(np.isfinite(charge), charge, np.nan).round(1),
         "charge_at": schedule.charge_at,
-        "charge_from": np.where(calls, [clock_text(round(at)) for at in stops["arrive"]], ""),
+        "charge_from": np.where(calls, [clock_text(round(at)) for at in stops["plug_in"]], ""),
         "charge_minutes": np.where(calls, stops["minutes"].round(1), np.nan),
     }

@@ -71,7 +71,7 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
             here, place, now = ("destination", name), tasks.destination[u], graph.end[u]
             left = graph.pull_in[u] if ends[u] else travel[u]
             if schedule.charge_at is not None and (call := schedule.charge_at[u]):
-                to, arrive, minutes = graph.stops[u][["to_minutes", "arrive", "minutes"]].item()
+                to, arrive, minutes = graph.stops[u][["to_minutes", "plug_in", "minutes"]].item()
                 if call != place:
                     there = garage if call == home else ("charger", call)
                     kind = "pull-back" if ends[u] and there == garage else "deadhead"
@@ -100,7 +100,7 @@ def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int) -> list[Move]:
         return [Move("pull-out", name, (garage, origin), graph.start[u] - out, out)]
     place = graph.garages.chargers[top_up["charger"]].place
     there = origin if place == day.tasks.origin[u] else ("charger", place)
-    to, arrive, minutes = top_up[["to_minutes", "arrive", "minutes"]].item()
+    to, arrive, minutes = top_up[["to_minutes", "plug_in", "minutes"]].item()
     return [
         Move("pull-out", name, (garage, there), arrive - to, to),
         Move("charging", name, (there, there), arrive, minutes),
