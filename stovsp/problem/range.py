@@ -22,7 +22,7 @@ HOME = np.dtype(
     + [(n, "f8") for n in ("room", "reserve", "per_km")]
 )
 # What follows a task. A plan chooses `home` and `charger`, and `walk` fills in the rest: the legs
-# `to` the charger and `on` from it, when the vehicle is to `arrive`, its `window` and the `minutes`
+# `to` the charger and `on` from it, when it is to `plug_in`, its `window` and the `minutes`
 # that it charges there. `charge` is what it has as the task ends, and `need` the least that it may
 # go on with. It is `flat` by so many kWh, and a block that ends here is `block_km` long.
 # A day of n tasks has 2n stops: number n + u is the top-up on the way out, if u is a first task.

@@ -54,8 +54,8 @@ def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True
         for column in [d for d in shares if shares[d] > 0.999] or [
             max(shares, key=shares.__getitem__)
         ]:
-            master.columns[day].SetLb(1)
-            search.taken[list(day.tasks)] = True
+            master.columns[column].SetLb(1)
+            search.taken[list(column.tasks)] = True
         solved = search.generate(deadline)
     best = (master.value, master.chosen()) if solved else (np.inf, [])
     # The dive's early choices may have been poor ones, so choose again among all that it met.
@@ -67,14 +67,14 @@ def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True
 
 
 def _schedule(graph: TaskGraph, columns: list[VehicleDay]) -> Schedule | None:
-    if sum(len(day.tasks) for column in columns) != len(graph) or graph.garages is None:
+    if sum(len(column.tasks) for column in columns) != len(graph) or graph.garages is None:
         return None
     following, stops = np.full(len(graph), NONE), np.zeros(2 * len(graph), STOP)
     for column in columns:
-        tasks = list(day.tasks)
+        tasks = list(column.tasks)
         following[tasks[:-1]] = tasks[1:]
-        stops["home"][tasks], stops["charger"][tasks] = day.home, day.chargers
-        stops["charger"][len(graph) + tasks[0]] = day.top_up
+        stops["home"][tasks], stops["charger"][tasks] = column.home, column.chargers
+        stops["charger"][len(graph) + tasks[0]] = column.top_up
     return with_stops(graph.garages, Schedule(graph.ids, following), stops)
 
 
@@ -96,8 +96,8 @@ class _Search:
         return master
 
     def _add(self, master: Master, column: VehicleDay) -> None:
-        home = self.tables.homes[day.home]
-        master.add(day.tasks, self.costs[day], day, (home["row"], home["type"]))
+        home = self.tables.homes[column.home]
+        master.add(column.tasks, self.costs[column], column, (home["row"], home["type"]))
 
     def generate(self, deadline: float) -> bool:
         """Whether the linear program was solved before the deadline."""
@@ -131,9 +131,10 @@ class _Search:
                 return True
             for column in new[:_ADDED]:
                 ends = (
-                    of_fleet[network.finish[day.tasks[-1]]] - of_fleet[network.begin[day.tasks[0]]]
+                    of_fleet[network.finish[column.tasks[-1]]]
+                    - of_fleet[network.begin[column.tasks[0]]]
                 )
-                credit = of_tasks[list(day.tasks)].sum() + worth[day.home] + ends
-                self.costs[day] = reduced[day] + credit
+                credit = of_tasks[list(column.tasks)].sum() + worth[column.home] + ends
+                self.costs[column] = reduced[column] + credit
                 self._add(master, column)
         return False

@@ -38,7 +38,7 @@ class Labeller:
     def __call__(
         self, home: int, dual: np.ndarray, first: np.ndarray, last: np.ndarray
     ) -> tuple[dict[VehicleDay, float], bool]:
-        """The best vehicle day to each last task, where that is negative, and if no label was lost."""
+        """The best vehicle day to each last task, where negative, and if no label was lost."""
         graph, links, labels = self.graph, self.links, np.zeros((len(dual), _LABELS), LABEL)
         ends, whole = _label(
             self.tables, graph.tasks, graph.terms, home, links.tail, links.head, links.travel,
