@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 import simpy
 
-from stovsp.problem.graph import TaskGraph
+from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
+from stovsp.simulation.batteries import Battery, Energy
 from stovsp.simulation.charging import legs_in_traffic, minutes_charging
 from stovsp.simulation.kernel import travel_after
 
 Process = Generator[simpy.Event, Any, None]
+Journey = Generator[simpy.Event, Any, int]  # returns the place where it ends
 INCIDENTS = {
     "spare": "spare_calls",
     "swap": "swaps",
@@ -46,7 +48,8 @@ class Event:
 class Simulated:
     """Arrays of tasks × scenarios. `incidents` marks where each kind happened.
 
-    `lowest` is each vehicle's lowest charge above its reserve, as vehicles × scenarios.
+    `lowest` is each vehicle's lowest charge above its reserve, as vehicles × scenarios. A spare
+    counts with the vehicle whose work it first takes.
     """
 
     starts: np.ndarray
@@ -72,63 +75,85 @@ def simulate(
         [seed, zlib.crc32(graph.leeway.tasks.start.tobytes() + str(graph.rules.date).encode())]
     )
     faulty = rng.random(shape[::-1]) < operations.breakdown_chance
-    travel, following = travel_after(graph, schedule), schedule.following.tolist()
+    run = _Run(
+        graph=graph,
+        schedule=schedule,
+        scenarios=scenarios,
+        operations=operations,
+        travel=travel_after(graph, schedule),
+        energy=Energy(graph, schedule),
+        faulty=faulty,
+        result=result,
+        log=log,
+    )
     for s in range(len(scenarios)):
-        day = _Day(graph, following, travel, scenarios, s, faulty[s], operations, result, log)
-        vehicles = [_Vehicle(first, first) for first in schedule.first.tolist()]
-        for vehicle in vehicles:
-            day.env.process(day.vehicle(vehicle))
-        day.env.run()
-        lowest[:, s] = [vehicle.lowest for vehicle in vehicles]
+        _Day(run, s).run()
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """What all the scenarios share. `faulty` marks the breakdowns, as scenarios × tasks."""
+
+    graph: TaskGraph
+    schedule: Schedule
+    scenarios: Scenarios
+    operations: Operations
+    travel: np.ndarray
+    energy: Energy
+    faulty: np.ndarray
+    result: Simulated
+    log: list[Event] | None
 
 
 @dataclass(eq=False)
 class _Vehicle:
     name: int
     task: int  # the next that it is to do
+    battery: Battery
     call: simpy.Event | None = None  # ends its wait when it is given other work
-    relief: Any = None  # the claim on a spare that took its work
-    charge: float = np.inf
-    lowest: float = np.inf
-
-    def use(self, kwh: float) -> None:
-        self.charge -= kwh
-        self.lowest = min(self.lowest, self.charge)
+    relieved: bool = False  # a spare has taken its work
 
 
 class _Day:
-    """One scenario."""
+    """Scenario number `s`."""
 
-    def __init__(
-        self,
-        graph: TaskGraph,
-        following: list[int],
-        travel: np.ndarray,
-        scenarios: Scenarios,
-        s: int,
-        faulty: np.ndarray,
-        operations: Operations,
-        result: Simulated,
-        log: list[Event] | None,
-    ) -> None:
-        self.graph, self.following, self.travel, self.s = graph, following, travel, s
-        self.faulty, self.operations, self.result, self.log = faulty, operations, result, log
-        start_delay, self.run_delay, self.leave, self.approach = (d[:, s] for d in scenarios.delays)
-        self.turn = graph.turn + scenarios.turn_delay[:, s]
+    def __init__(self, run: _Run, s: int) -> None:
+        self.s = s
+        self.graph = graph = run.graph
+        self.operations = operations = run.operations
+        self.energy = run.energy
+        self.travel = run.travel
+        self.result = run.result
+        self.log = run.log
+        self.faulty = run.faulty[s]
+        delays = (each[:, s] for each in run.scenarios.delays)
+        start_delay, self.run_delay, self.leave, self.approach = delays
+        self.turn = graph.turn + run.scenarios.turn_delay[:, s]
         self.release = graph.start + start_delay
         self.cutoff = graph.start + (
             np.inf if operations.cancel_after is None else operations.cancel_after
         )
         top_ups = graph.stops["plug_in"][len(graph) :][graph.stops["charger"][len(graph) :] != NONE]
         self.env = simpy.Environment(float(top_ups.min(initial=self.release.min())))
-        self.spares = simpy.Resource(self.env, operations.spares) if operations.spares else None
+        self.vehicles = [_Vehicle(u, u, run.energy.full(u)) for u in run.schedule.first.tolist()]
+        # The batteries of relieved vehicles. None is a spare that has not been out, and so is full.
+        self.spares = simpy.FilterStore(self.env)
+        self.spares.items = [None] * operations.spares
         self.waiting: dict[_Vehicle, tuple[int, int]] = {}  # at which place, and of which type
         self.arrival = self.env.event()
-        electric = graph.garages and graph.garages.electric
-        self.stops = graph.stops.view(np.recarray) if electric else None
         plugs = graph.garages.tables.plugs.tolist() if graph.garages else []
         self.chargers = [simpy.Resource(self.env, count) for count in plugs]
+
+    def run(self) -> None:
+        for vehicle in self.vehicles:
+            self.env.process(self.vehicle(vehicle))
+        self.env.run()
+        # A vehicle may be given more work until the day is over, so only now does it go home.
+        lowest = self.result.lowest[:, self.s]
+        for battery in {vehicle.battery for vehicle in self.vehicles}:
+            battery.use(self.energy.way_home(battery.home, battery.stands[-1][0]))
+            lowest[battery.owner] = min(lowest[battery.owner], battery.lowest)
 
     def record(self, vehicle: _Vehicle, kind: str, task: int) -> float:
         if kind in INCIDENTS:
@@ -138,74 +163,119 @@ class _Day:
         return self.env.now
 
     def vehicle(self, me: _Vehicle, delay: float = 0.0) -> Process:
-        env, graph, result = self.env, self.graph, self.result
+        env = self.env
         yield env.timeout(delay)
-        if self.stops is not None:
-            me.charge, top_up = self.stops[me.task].room, self.stops[len(graph) + me.task]
-            if top_up.charger != NONE and me.name != NONE:
-                me.use(top_up.to_kwh)
-                there = max(0, top_up.plug_in - env.now)
-                yield from self.call_at_charger(me, me.task, top_up, there, top_up.on_minutes)
+        if me.name != NONE:
+            yield from self.pull_out(me)
         yield env.timeout(max(0, self.release[me.task] - env.now))
-        while me.task != NONE:
-            task = me.task
-            self.assign(me, self.following[task])
-            if env.now > self.cutoff[task] + 1e-9:
-                self.record(me, "cancel", task)
-                result.starts[task, self.s], result.ends[task, self.s] = (
-                    self.release[task],
-                    graph.end[task],
-                )
-                place = graph.origin[task]
-                if me.task != NONE:
-                    place = graph.origin[me.task]
-                    yield env.timeout(self.bypass(task, me.task))
-            else:
-                result.starts[task, self.s] = self.record(me, "start", task)
-                run = max(0, graph.end[task] - graph.start[task] + self.run_delay[task])
-                # Records can have a vehicle on its next task before it has ended this one.
-                overlap = min(max(0, -self.turn[task]), run)
-                yield env.timeout(run - overlap)
-                result.ends[task, self.s] = self.record(me, "end", task) + overlap
-                if self.faulty[task]:
-                    self.record(me, "breakdown", task)
-                    yield env.timeout(self.operations.repair_minutes)
-                yield env.timeout(max(0, self.turn[task]))
-                place = graph.destination[task]
-                stop = None if self.stops is None else self.stops[task]
-                if stop is not None:
-                    me.use(stop.out_kwh + stop.task_kwh + stop.to_kwh)
-                if stop is not None and stop.charger != NONE:
-                    traffic = self.leave[task] + self.approach[me.task] * (me.task != NONE)
-                    yield from self.call_at_charger(me, task, stop, *legs_in_traffic(stop, traffic))
-                    place = graph.origin[me.task] if me.task != NONE else place
-                elif me.task != NONE and place != graph.origin[me.task]:
-                    place, traffic = (
-                        graph.origin[me.task],
-                        self.leave[task] + self.approach[me.task],
-                    )
-                    yield env.timeout(max(0, self.travel[task] + traffic))
-                me.use(0 if stop is None else stop.on_kwh)
-            if me.relief is not None and self.spares:  # the relieved vehicle is the next spare
-                self.spares.release(me.relief)
+        while (task := me.task) != NONE:
+            self.assign(me, self.energy.following[task])
+            too_late = env.now > self.cutoff[task] + 1e-9
+            place = yield from (self.cancel if too_late else self.perform)(me, task)
+            me.battery.stand_at(place)
+            if me.relieved:  # and so it is the next spare
+                self.spares.put(me.battery)
                 return
-            yield from self.wait(me, place, graph.kind[task])
+            yield from self.wait(me, place, self.graph.kind[task])
+
+    def pull_out(self, me: _Vehicle) -> Process:
+        stops, top_up = self.energy.stops, len(self.graph) + me.task
+        if self.energy.charger[top_up] != NONE:
+            stop = stops[top_up]
+            me.battery.use(stop.to_kwh)
+            there = max(0, stop.plug_in - self.env.now)
+            yield from self.call_at_charger(me, me.task, stop, there, stop.on_minutes)
+        me.battery.use(stops.out_kwh[me.task])
+
+    def perform(self, me: _Vehicle, task: int) -> Journey:
+        """Run `task`, and go on to where the next begins."""
+        env, graph, energy = self.env, self.graph, self.energy
+        stop = energy.stops[task] if energy.charger[task] != NONE else None
+        to_charger = 0 if stop is None else stop.to_kwh
+        energy.set_out(me.battery, task, energy.task_kwh[task] + to_charger)
+        self.result.starts[task, self.s] = self.record(me, "start", task)
+        run = max(0, graph.end[task] - graph.start[task] + self.run_delay[task])
+        # Records can have a vehicle on its next task before it has ended this one.
+        overlap = min(max(0, -self.turn[task]), run)
+        yield env.timeout(run - overlap)
+        self.result.ends[task, self.s] = self.record(me, "end", task) + overlap
+        if self.faulty[task]:
+            self.record(me, "breakdown", task)
+            yield env.timeout(self.operations.repair_minutes)
+        yield env.timeout(max(0, self.turn[task]))
+        traffic = self.leave[task] + self.approach[me.task] * (me.task != NONE)
+        if stop is not None:
+            return (yield from self.by_charger(me, task, *legs_in_traffic(stop, traffic)))
+        if me.task == NONE:
+            return graph.destination[task]
+        place = graph.origin[me.task]
+        me.battery.use(energy.on_kwh[task])
+        if place != graph.destination[task]:
+            yield env.timeout(max(0, self.travel[task] + traffic))
+        return place
+
+    def cancel(self, me: _Vehicle, task: int) -> Journey:
+        """Go straight on to the next task, unless that would leave too little charge."""
+        graph, energy, battery = self.graph, self.energy, me.battery
+        self.record(me, "cancel", task)
+        self.result.starts[task, self.s] = self.release[task]
+        self.result.ends[task, self.s] = graph.end[task]
+        there = graph.origin[task if me.task == NONE else me.task]
+        minutes, kwh = self.shortcut(battery, task, there)
+        if battery.charge - kwh < energy.to_finish(battery.home, there, me.task):
+            if energy.charger[task] != NONE:
+                minutes, kwh = self.shortcut(battery, task, energy.charger_place(task))
+                energy.set_out(battery, task, kwh)
+                on = energy.stops.on_minutes[task]
+                return (yield from self.by_charger(me, task, minutes, on))
+            if me.task == NONE:  # the only known way home may be the planned one
+                there = graph.destination[task]
+                minutes, kwh = self.shortcut(battery, task, there)
+        battery.use(kwh)
+        battery.stand_at(there)
+        if minutes or me.task != NONE:
+            yield self.env.timeout(minutes)
+        return there
+
+    def shortcut(self, battery: Battery, task: int, place: int) -> tuple[float, float]:
+        """The minutes and kWh from where `task` begins to `place`: direct, or along the task."""
+        graph, energy = self.graph, self.energy
+        origin, destination = graph.origin[task], graph.destination[task]
+        direct, onward = graph.travel(np.array([origin, destination]), np.array([place, place]))
+        along = graph.end[task] - graph.start[task] + drivable(onward)
+        along_kwh = energy.task_kwh[task] + energy.between(battery.home, destination, place)
+        direct_kwh = energy.between(battery.home, origin, place)
+        if direct <= along and direct_kwh <= along_kwh:
+            return float(direct), direct_kwh
+        return float(along), along_kwh
+
+    def by_charger(self, me: _Vehicle, task: int, there: float, on: float) -> Journey:
+        """The planned way from the charger after `task`: to the next task, or else home."""
+        energy = self.energy
+        yield from self.call_at_charger(me, task, energy.stops[task], there, on)
+        me.battery.use(energy.on_kwh[task])
+        if (after := energy.following[task]) != NONE:
+            return self.graph.origin[after]
+        return energy.garage(me.battery.home, energy.charger_place(task))
 
     def call_at_charger(
         self, me: _Vehicle, task: int, stop: Any, there: float, on: float
     ) -> Process:
         """A vehicle that has what it needs leaves the queue when its next task is due."""
-        env, going_on = self.env, me.task != NONE
+        env, battery = self.env, me.battery
+        going_on = me.task != NONE
         due = self.release[me.task] - on if going_on else np.inf
         yield env.timeout(there)
-        if minutes_charging(stop, me.charge, due - env.now):
+        if minutes_charging(stop, battery.charge, due - env.now):
             with self.chargers[stop.charger].request() as plug:
-                may_leave = going_on and not minutes_charging(stop, me.charge, 0.0)
+                may_leave = going_on and not minutes_charging(stop, battery.charge, 0.0)
                 yield plug | env.timeout(due - env.now) if may_leave else plug
                 if plug.triggered:
-                    minutes = minutes_charging(stop, me.charge, due - self.record(me, "plug", task))
+                    minutes = minutes_charging(
+                        stop, battery.charge, due - self.record(me, "plug", task)
+                    )
                     yield env.timeout(minutes)
-                    me.charge += stop.rate * minutes
+                    battery.charge += stop.rate * minutes
                     self.record(me, "unplug", task)
         yield env.timeout(on)
 
@@ -227,18 +297,11 @@ class _Day:
             yield env.timeout(max(0, until - env.now))
         self.waiting.pop(me, None)
 
-    def bypass(self, cancelled: int, task: int) -> float:
-        """Straight on to the next task; or, with no known way there, along the timetabled one."""
-        graph = self.graph
-        direct = graph.travel(graph.origin[[cancelled]], graph.origin[[task]])[0]
-        along = graph.end[cancelled] - graph.start[cancelled] + self.travel[cancelled]
-        return float(min(direct, along))
-
     def assign(self, vehicle: _Vehicle, task: int) -> None:
         vehicle.task = task
         if task != NONE and self.operations.swap_after is not None:
             self.env.process(self.swap_if_late(vehicle, task))
-        if task != NONE and self.spares:
+        if task != NONE and self.operations.spares:
             self.env.process(self.relieve_if_late(vehicle, task))
 
     def overdue(self, task: int, minutes: float) -> Process:
@@ -262,7 +325,9 @@ class _Day:
             room = {
                 other: np.inf if other.task == NONE else graph.start[other.task]
                 for other, where in self.waiting.items()
-                if where == here and (other.task == NONE or self.release[other.task] > self.env.now)
+                if where == here
+                and (other.task == NONE or self.release[other.task] > self.env.now)
+                and self.energy.can_swap(late.battery, task, other.battery, other.task)
             }
             if room:
                 other = max(room, key=lambda each: room[each])
@@ -270,6 +335,7 @@ class _Day:
                 self.record(other, "swap", task)
                 self.assign(late, other.task)
                 other.task = task
+                late.battery.home, other.battery.home = other.battery.home, late.battery.home
                 assert other.call is not None
                 other.call.succeed()
                 return
@@ -277,15 +343,25 @@ class _Day:
 
     def relieve_if_late(self, late: _Vehicle, task: int) -> Process:
         """A spare takes over the rest of the late vehicle's day."""
-        assert self.spares is not None
+        energy = self.energy
+
+        def can_be_relieved() -> bool:
+            battery = late.battery
+            return self.missing(late, task) and energy.can_run(battery, NONE, battery.home)
+
         yield from self.overdue(task, self.operations.spare_after)
-        if not self.missing(late, task):
+        if not can_be_relieved():
             return
-        claim = self.spares.request()
-        yield claim
-        if not self.missing(late, task):
-            self.spares.release(claim)
+        full = energy.full(task)
+        standby = yield self.spares.get(lambda each: energy.can_relieve(each or full, task))
+        if not can_be_relieved():
+            self.spares.put(standby)
             return
-        late.task, late.relief, spare = NONE, claim, _Vehicle(NONE, task)
+        late.task = NONE
+        late.relieved = True
+        spare = _Vehicle(NONE, task, standby or full)
+        spare.battery.use(energy.to_relieve(spare.battery, task))
+        spare.battery.home = energy.home[task]
+        self.vehicles.append(spare)
         self.record(spare, "spare", task)
         self.env.process(self.vehicle(spare, self.operations.spare_minutes))
