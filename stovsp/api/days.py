@@ -105,10 +105,10 @@ def import_history(
         as_paths(files),
         rules or {},
         reading,
-        carriers,
-        timezone,
-        keep,
-        Path(feed) if feed else None,
+        carriers=carriers,
+        timezone=timezone,
+        context=keep,
+        feed=Path(feed) if feed else None,
     )
     reading.check_columns()
     if out is not None:

@@ -26,7 +26,7 @@ from stovsp.sources.gtfs.days import TERMINAL_METRES, Timetables
 from stovsp.sources.gtfs.feed import Feed, open_feed
 from stovsp.sources.gtfs.patterns import Dated, season_dates
 from stovsp.sources.gtfs.sites import Beside
-from stovsp.sources.gtfs.tods import Package
+from stovsp.sources.gtfs.tods import Supplement
 from stovsp.sources.gtfs.trips import Filters
 
 DateLike = datetime.date | str
@@ -73,17 +73,15 @@ def import_gtfs(
     if not patterns and not 0 <= (last - first).days < _MOST_DATES:
         raise InputError(f"{first} to {last}: should run forward, for at most {_MOST_DATES} dates")
     reading = Reading(encoding, columns or {}, date_order)
+    opened = open_feed(Path(feed), reading)
     found = importing.import_gtfs(
-        Path(feed),
-        season_dates(
-            open_feed(Path(feed), reading), first, None if patterns and not until else last
-        ),
+        opened,
+        season_dates(opened, first, None if patterns and not until else last),
         rules or {},
-        reading,
-        Filters(tuple(routes), tuple(agencies), tuple(modes)),
-        terminal_metres,
-        Beside(*(Path(f) if f else None for f in (travel, depots, chargers, vehicle_types))),
-        patterns,
+        filters=Filters(tuple(routes), tuple(agencies), tuple(modes)),
+        terminal_metres=terminal_metres,
+        beside=Beside(*(Path(f) if f else None for f in (travel, depots, chargers, vehicle_types))),
+        patterns=patterns,
     )
     reading.check_columns()
     if out is not None:
@@ -138,14 +136,15 @@ def export_tods(
     was planned with. Returns the counts of `export_gtfs`, and those of the runs and the vehicles.
     """
     opened = open_feed(Path(feed), Reading(encoding, {}, date_order))
-    package, sources = Package(opened), _sources(schedule)
+    supplement = Supplement(opened)
+    sources = _sources(schedule)
     dated, dates = _dated(opened, sources, date, until, season)
     known = as_days(days, None, rules, opened.reading)
     dated = [
         _with_day(each, source, known, opened.reading)
         for each, (_, source) in zip(dated, sources, strict=True)
     ]
-    return export.export_gtfs(opened, dated, dates, Path(out), package) | package.counts()
+    return export.export_gtfs(opened, dated, dates, Path(out), supplement) | supplement.counts()
 
 
 def _with_day(dated: Dated, source: Source, days: list[Day], reading: Reading) -> Dated:

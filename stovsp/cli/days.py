@@ -71,7 +71,8 @@ def import_history(
         records, rules=given.rules, carriers=carrier or (), timezone=timezone, keep=keep or (),
         feed=feed, out=out, overwrite=overwrite, **given.reading,
     )  # fmt: skip
-    tally, frame = history.tally, history.to_frame()
+    tally = history.tally
+    frame = history.to_frame()
     if as_json:
         counts = {"rows": tally.rows, "skipped": tally.skipped, "days": history.summary}
         why = {"doubted": tally.doubted, "joins": history.joins, "splits": history.splits}
@@ -113,7 +114,8 @@ def check(given: Given, day: DayPath, model: ModelPath = None, as_json: Json = F
     )
     if as_json:
         return print_json(summary)
-    name, rules = summary.pop("day"), summary.pop("rules")
+    name = summary.pop("day")
+    rules = summary.pop("rules")
     print(f"{name} has no faults.")
     print_table((), [(key.replace("_", " "), value) for key, value in summary.items()])
     if summary.get("current_breaches"):

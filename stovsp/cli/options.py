@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
-from loky import cpu_count
 from pydantic import Field
 
 from stovsp.errors import InputError
 from stovsp.problem.operations import Operations
 from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
+from stovsp.workers.pool import usable_cores
 
 Command = Callable[..., None]
-CORES = min(cpu_count(), 8)  # those that a container or a scheduler leaves to this process
+CORES = min(usable_cores(), 8)
 
 DayPath = Annotated[Path, typer.Argument(metavar="DAY", help="A day's folder, or a tasks file.")]
 DayPaths = Annotated[

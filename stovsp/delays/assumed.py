@@ -61,13 +61,10 @@ class AssumedDelays:
     lines: Sequence[str]
 
     def draw(self, day: Day, count: int, rng: np.random.Generator, use: Use) -> Scenarios:
-        tasks, n = day.tasks, len(day.tasks)
-        value = {
-            "mean": np.zeros(n),
-            "spread": np.zeros(n),
-            "shared": np.zeros(n),
-            "early": np.ones(n),
-        }
+        tasks = day.tasks
+        n = len(day.tasks)
+        shares = {key: np.zeros(n) for key in ("mean", "spread", "shared")}
+        value = shares | {"early": np.ones(n)}
         for line in parse_assumptions(self.lines):
             chosen = tasks.during(*line.hours) if line.hours else np.ones(n, dtype=bool)
             if line.route is not None:

@@ -81,7 +81,7 @@ def fit_centre(
 ) -> tuple[Effects, np.ndarray]:
     """Effects that add up to a typical value, and each record's fit as if it had been left out.
 
-    One six-hour delay says little about its leg, so the largest misses are clipped (Huber's loss).
+    One six-hour delay says little about its leg, so the largest errors are clipped (Huber's loss).
     """
     terms = _Terms(columns, weights)
     fitted = np.full(len(values), constant := float(np.median(values)))
@@ -92,15 +92,17 @@ def fit_centre(
         constant, fitted = constant + shift, fitted + shift
         for name in terms.columns:
             fitted += terms.step(name, target - fitted, 1.0)
-    pull = np.minimum(terms.leverage(), 0.5)
-    return terms.effects(constant), fitted - (target - fitted) * pull / (1 - pull)
+    leverage = np.minimum(terms.leverage(), 0.5)
+    return terms.effects(constant), fitted - (target - fitted) * leverage / (1 - leverage)
 
 
 def fit_ratio(
     values: np.ndarray, weights: np.ndarray, columns: dict[str, Column]
 ) -> tuple[Effects, np.ndarray]:
     """Effects that add up to the log of `values` (0 or more) over their mean, and that ratio."""
-    terms, ratio, constant = _Terms(columns, weights), np.ones(len(values)), 0.0
+    terms = _Terms(columns, weights)
+    ratio = np.ones(len(values))
+    constant = 0.0
     if (mean := np.average(values, weights=weights)) > 1e-9:
         values = values / mean
         for _ in range(_SWEEPS // 2):
@@ -122,26 +124,27 @@ class _Terms:
         self.slopes: dict[str, tuple[float, float]] = {}
 
     def step(
-        self, name: str, miss: np.ndarray, gain: np.ndarray | float, most: float = np.inf
+        self, name: str, residual: np.ndarray, gain: np.ndarray | float, most: float = np.inf
     ) -> np.ndarray | float:
         """A Newton step on one factor, where the fit moves by `gain` times the change returned."""
-        column, pull, mass = self.columns[name], self.weights * miss, self.weights * gain
+        column = self.columns[name]
+        gradient, curvature = self.weights * residual, self.weights * gain
         if column.numbers is not None:
             centre, slope = self.slopes.get(name, (float(column.numbers.mean()), 0.0))
             centred = column.numbers - centre
             if not (ridge := centred.var()):
                 return 0.0
-            change = (centred @ pull - ridge * slope) / (centred**2 @ mass + ridge)
+            change = (centred @ gradient - ridge * slope) / (centred**2 @ curvature + ridge)
             change = np.clip(change, *np.array([-most, most]) / np.abs(centred).max())
             self.slopes[name] = centre, float(slope + change)
             return change * centred
         if name not in self.priors:
-            self.priors[name] = _prior_count(miss / gain, mass, column.code)
+            self.priors[name] = _prior_count(residual / gain, curvature, column.code)
         if (prior := self.priors[name]) == np.inf:
             return 0.0
         effect = self.levels.setdefault(name, np.zeros(len(column.labels)))
-        change = np.bincount(column.code, pull) - prior * effect
-        change = np.clip(change / (np.bincount(column.code, mass) + prior), -most, most)
+        change = np.bincount(column.code, gradient) - prior * effect
+        change = np.clip(change / (np.bincount(column.code, curvature) + prior), -most, most)
         effect += change
         return change[column.code]
 

@@ -1,4 +1,4 @@
-"""A delay model learned from history: each task's range of delays, and the luck that is shared."""
+"""A delay model learned from history: each task's range of delays, and shared shocks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,7 +32,8 @@ class Overruns(Settings):
         """They fall in each task's highest strata."""
         rounded = np.rint(np.clip(self.log_chance.at(day), -12, 0) * 50) / 50
         logs, which = np.unique(rounded, return_inverse=True)
-        chance, longest_first = np.exp(logs)[:, None], np.array(self.minutes[::-1])
+        chance = np.exp(logs)[:, None]
+        longest_first = np.array(self.minutes[::-1])
         above = chance * _integral(longest_first, np.linspace(1, 0, strata + 1) / chance)
         return (-np.diff(above) * strata)[which[:, None], stratum]
 
@@ -97,8 +98,8 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     """
     from scipy.special import ndtri
 
-    records = latest_records(days, (*(CONTEXT + name for name in context), *_FACTORS))
-    own, columns, day, age = records.own, records.columns, records.day, records.age
+    factors = *(CONTEXT + name for name in context), *_FACTORS
+    own, day, age, times, columns, names = latest_records(days, factors)
 
     def daily(values: np.ndarray) -> np.ndarray:
         return np.bincount(day, values) / np.bincount(day)
@@ -114,10 +115,10 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     residuals = (own - centre) / spread
     usual = np.minimum(residuals, np.quantile(residuals, 1 - _OVERRUNS))
 
-    luck = ndtri(pd.Series(residuals.round(6)).rank().to_numpy() / (len(own) + 1))
-    luck -= np.average(luck, weights=weights)
-    luck /= np.sqrt(np.average(luck**2, weights=weights)) or 1
-    level = daily(luck)
+    latent = ndtri(pd.Series(residuals.round(6)).rank().to_numpy() / (len(own) + 1))
+    latent -= np.average(latent, weights=weights)
+    latent /= np.sqrt(np.average(latent**2, weights=weights)) or 1
+    level = daily(latent)
     drift = forecast_error(age, level, half_life) - np.average(level**2, weights=by_day)
     return DelayModel(
         mean=mean,
@@ -125,10 +126,10 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
         log_spread=log_spread,
         residuals=_pool(usual, weights, _STRATA // 5),
         overruns=_fit_overruns((residuals - usual) * spread, weights, columns),
-        shared=fit_shared(luck, day, records.times, columns, by_day, drift),
+        shared=fit_shared(latent, day, times, columns, by_day, drift),
         half_life=half_life,
         observations=len(own),
-        days=records.names,
+        days=names,
         places=tuple(sorted(columns["origin"].labels)),
         routes=tuple(sorted(filter(None, columns["route"].labels))),
     )

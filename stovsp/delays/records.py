@@ -1,7 +1,7 @@
 """The own delays of many days, as the flat arrays that a fit reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from stovsp.problem.schedule import NONE, predecessors
 MOST_RECORDS = 150_000
 
 
-@dataclass(frozen=True, eq=False)
-class Records:
+class Records(NamedTuple):
     """`day` numbers the outcome that each delay is of. `age` is in days, one for each outcome."""
 
     own: np.ndarray
@@ -36,7 +35,8 @@ def latest_records(days: Sequence[Day], factors: Sequence[str]) -> Records:
     dates = [day.rules.date for day in days]
     latest = max(filter(None, dates), default=None)
     ages = np.array([(latest - date).days if latest and date else 0 for date in dates])
-    usable, count = {}, 0
+    usable = {}
+    count = 0
     for i in np.argsort(ages, kind="stable").tolist():
         if count < MOST_RECORDS:
             usable[i] = _usable(days[i])

@@ -1,7 +1,7 @@
-"""Luck that tasks share, which is what makes a bad day.
+"""Shocks that tasks share, which is what makes a bad day.
 
-A task's luck is a sum of draws: one of its own, and one for each group of tasks that it is in. Its
-rank says how far up the task's own range of delays a scenario lies. So sharing (a copula) changes
+A task's latent variable is a sum of shocks: one of its own, and one for each group of tasks that it
+is in. Its rank says how far up the task's own range of delays a scenario lies. This copula changes
 which delays come together, and leaves each task's chances as they were.
 """
 
@@ -20,7 +20,8 @@ By = Literal["day", "origin", "destination", "leg", "route"]
 _HOURS: dict[By, int | None] = dict.fromkeys(get_args(By)) | {"origin": 4, "destination": 4}
 _MOST_SHARED = 0.9
 _MOST_SKEW = 3.0
-_USUAL_DAY, _USUAL_DAYS = 0.05, 2  # a day's share before any is seen, and how many days that counts
+_USUAL_DAY = 0.05  # a day's share before any is seen
+_USUAL_DAYS = 2  # how many days that counts for
 _VALUES = 500
 _GRID = 0.01
 
@@ -28,7 +29,7 @@ _GRID = 0.01
 class Shared(Settings):
     """A draw for each group of tasks alike in `by`, anew every `hours` if given.
 
-    `share` is its part of the variance of luck. It has a gamma distribution with this `skew`.
+    `share` is its part of the latent variance. It has a gamma distribution with this `skew`.
     """
 
     by: By
@@ -51,20 +52,20 @@ class Shared(Settings):
 def draw_strata(
     shared: Sequence[Shared], day: Day, count: int, rng: np.random.Generator, strata: int | None
 ) -> np.ndarray:
-    """Tasks × `count` scenarios: in which of `strata` equally likely slices the luck falls.
+    """Tasks × `count` scenarios: in which of `strata` equally likely slices the latent value falls.
 
     Those scenarios are independent. With None, each task meets each of `count` slices once.
     """
     own = np.sqrt(max(1 - sum(each.share for each in shared), 0.01))
-    luck = rng.standard_normal((len(day.tasks), count), dtype=np.float32) * np.float32(own)
+    latent = rng.standard_normal((len(day.tasks), count), dtype=np.float32) * np.float32(own)
     pools = [each.values().astype(np.float32) for each in shared]
     for each, pool in zip(shared, pools, strict=True):
         group = each.groups(day)
-        luck += rng.choice(pool, (group.max() + 1, count))[group]
+        latent += rng.choice(pool, (group.max() + 1, count))[group]
     if strata:
-        return np.searchsorted(_quantiles(pools, own, strata), luck)
-    ranks = np.empty(luck.shape, dtype=np.intp)
-    np.put_along_axis(ranks, luck.argsort(axis=1), np.arange(count), axis=1)
+        return np.searchsorted(_quantiles(pools, own, strata), latent)
+    ranks = np.empty(latent.shape, dtype=np.intp)
+    np.put_along_axis(ranks, latent.argsort(axis=1), np.arange(count), axis=1)
     return ranks
 
 
@@ -80,16 +81,16 @@ def _quantiles(pools: list[np.ndarray], own: float, strata: int) -> np.ndarray:
 
 
 def fit_shared(
-    luck: np.ndarray,
+    latent: np.ndarray,
     day: np.ndarray,
     times: tuple[np.ndarray, np.ndarray],
     columns: dict[str, Column],
     weights: np.ndarray,
     drift: float,
 ) -> tuple[Shared, ...]:
-    """Match the mean products of `luck` over the pairs and triples of records in each group.
+    """Match the mean products of `latent` over the pairs and triples of records in each group.
 
-    `luck` has mean 0 and variance 1. `day` numbers each record's day, and `weights` go by day.
+    `latent` has mean 0 and variance 1. `day` numbers each record's day, and `weights` go by day.
     `drift` is the variance that a coming day has beyond a past one's, as the level is unsure.
     """
     from scipy.optimize import nnls
@@ -98,10 +99,11 @@ def fit_shared(
     for by, hours in _HOURS.items():
         if by != "day" and len(columns[by].labels) > 1:
             groups[by] = _both(day, _groups(columns[by].code, by, hours, *times))
-    weight, size = weights[day], len(groups)
+    weight = weights[day]
+    size = len(groups)
     counts, products = np.zeros((2, size, size)), np.zeros((2, size))
     for i, group in enumerate(groups.values()):
-        products[:, i] = _products(luck, group, weight)
+        products[:, i] = _products(latent, group, weight)
         for j, other in enumerate(list(groups.values())[: i + 1]):
             both = _both(group, other) if 0 < j < i else group
             counts[:, i, j] = counts[:, j, i] = _products(np.ones(len(day)), both, weight)
@@ -118,8 +120,8 @@ def fit_shared(
     share[0] += max(drift, share[0] / days)
     share *= min(1, _MOST_SHARED / share.sum())
     return tuple(
-        Shared(by=by, hours=_HOURS[by], share=round(part, 4), skew=round(lean, 2))
-        for by, part, lean in zip(groups, share.tolist(), skew.tolist(), strict=True)
+        Shared(by=by, hours=_HOURS[by], share=round(part, 4), skew=round(skewness, 2))
+        for by, part, skewness in zip(groups, share.tolist(), skew.tolist(), strict=True)
         if part >= 1e-3
     )
 

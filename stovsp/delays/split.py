@@ -35,7 +35,8 @@ def split_history(
     arrived = tasks.end + arrival_delay[whole.order]
     observed = np.isfinite(arrived)
     start_delay, run_delay, turn_delay, leave_delay = np.zeros((4, len(tasks), 1))
-    knock_on, turns = 0.0, []
+    knock_on = 0.0
+    turns = []
     for run in modelled.current.runs if modelled.current else np.arange(len(tasks))[:, None]:
         empty = np.append(graph.links(np.array(run[:-1], int), np.array(run[1:], int)).travel, 0)
         # A task had begun by the time that it, or a later one of its vehicle, was seen to end. One
@@ -51,7 +52,8 @@ def split_history(
             ended = arrived[v] if observed[v] else began + tasks.length[v]
             run_delay[v] = ended - began - tasks.length[v]
             if i + 1 < len(run):
-                after, ready = run[i + 1], ended + graph.turn[v] + empty[i]
+                after = run[i + 1]
+                ready = ended + graph.turn[v] + empty[i]
                 # Time made up comes off the empty run first, so that no turn is cut back to
                 # before its task began.
                 made_up = max(ready - latest[i + 1], 0)

@@ -55,9 +55,12 @@ class WholeDays:
 
 def whole_days(day: Day, bridges: Bridges | None = None) -> WholeDays:
     """`bridges` says how a vehicle may have gone from one task to a later one that is elsewhere."""
-    tasks, joins, splits = day.tasks, Counter[str](), Counter[str]()
-    start, vehicle = tasks.start.copy(), tasks.current_vehicle.copy()
-    names, crossed = set(vehicle), dict[tuple[int, int], Bridge]()
+    tasks = day.tasks
+    joins, splits = Counter[str](), Counter[str]()
+    start = tasks.start.copy()
+    vehicle = tasks.current_vehicle.copy()
+    names = set(vehicle)
+    crossed = dict[tuple[int, int], Bridge]()
     for run in day.current.runs if day.current else []:
         ends = [run[0]]  # of the parts so far, the one used last coming first
         for v in run[1:]:
@@ -90,7 +93,8 @@ _PREFERRED = (type(None), Bridge, str)
 def _way(day: Day, u: int, v: int, bridges: Bridges | None) -> Bridge | str | None:
     """None if `v` can follow `u` as the day stands; else a bridge, or why there is none."""
     tasks = day.tasks
-    gap, here = tasks.start[v] - tasks.end[u] + ROUNDING, tasks.destination[u] == tasks.origin[v]
+    gap = tasks.start[v] - tasks.end[u] + ROUNDING
+    here = tasks.destination[u] == tasks.origin[v]
     if tasks.vehicle_type[u] != tasks.vehicle_type[v]:
         return OTHER_TYPE
     if here or gap < 0:
@@ -107,7 +111,9 @@ def _with_ways(day: Day, crossed: dict[tuple[int, int], Bridge], start: np.ndarr
 
     A shared way is open to any connection that allows as long for it as one of the operator's did.
     """
-    tasks, travel, forbidden = day.tasks, dict(day.places.travel), list(day.forbidden)
+    tasks = day.tasks
+    travel = dict(day.places.travel)
+    forbidden = list(day.forbidden)
     by_places = defaultdict(list)
     for u, v in crossed:
         by_places[tasks.destination[u], tasks.origin[v]].append((u, v))
@@ -145,7 +151,8 @@ def _with_short_turns(day: Day) -> tuple[Day, int]:
     """Allow each turn that the operator planned shorter than the rule."""
     if day.current is None:
         return day, 0
-    links, turn = day.graph.links_of(day.current), day.tasks.min_turn.copy()
+    links = day.graph.links_of(day.current)
+    turn = day.tasks.min_turn.copy()
     short = links[links.idle < 0]
     turn[short.tail] = np.maximum(short.idle + day.graph.turn[short.tail], 0)
     return replace(day, tasks=replace(day.tasks, min_turn=turn)), len(short)

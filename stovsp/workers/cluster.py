@@ -11,8 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from stovsp.errors import InputError
 
+_AGAIN = "Run the command again: a study or a back-test goes on where it stopped"
 
-class _Parcel:
+
+class _Opaque:
     """Keeps Dask from looking inside what it carries."""
 
     def __init__(self, content: Any) -> None:
@@ -38,24 +40,18 @@ def on_cluster(address: str, shared: Any) -> Iterator[Callable[..., list[Any]]]:
         # The result of a task, unlike scattered data, is made again if its workers die.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            held = client.submit(_keep, _Parcel(shared), key=f"shared-{uuid.uuid4().hex}")
+            held = client.submit(_keep, _Opaque(shared), key=f"shared-{uuid.uuid4().hex}")
 
         def run(function: Callable[[Any, Any], Any], jobs: Sequence[Any]) -> list[Any]:
-            parcels = [_Parcel((function, job)) for job in jobs]
+            wrapped = [_Opaque((function, job)) for job in jobs]
             try:
-                return _gathered(client, client.map(_call, [held] * len(jobs), parcels, pure=False))
+                return _gathered(client, client.map(_call, [held] * len(jobs), wrapped, pure=False))
+            except KilledWorker:
+                raise InputError(f"--cluster {address}: its workers keep dying. {_AGAIN}") from None
             except Exception as error:
-                if client.status == "running" and not isinstance(
-                    error, KilledWorker | CancelledError
-                ):
+                if client.status == "running" and not isinstance(error, CancelledError):
                     raise
-                lost = (
-                    "its workers keep dying" if isinstance(error, KilledWorker) else "it was lost"
-                )
-                raise InputError(
-                    f"--cluster {address}: {lost}. Run the command again: a study or a back-test "
-                    "goes on where it stopped"
-                ) from None
+                raise InputError(f"--cluster {address}: it was lost. {_AGAIN}") from None
 
         yield run
 
@@ -95,11 +91,11 @@ def _check_code(client: Any, address: str) -> None:
             )
 
 
-def _keep(parcel: _Parcel) -> _Parcel:
+def _keep(shared: _Opaque) -> _Opaque:
     threadpool_limits(1)
-    return parcel
+    return shared
 
 
-def _call(shared: _Parcel, work: _Parcel) -> Any:
+def _call(shared: _Opaque, work: _Opaque) -> Any:
     function, job = work.content
     return function(shared.content, job)

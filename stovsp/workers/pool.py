@@ -28,6 +28,11 @@ MOST = 61 if sys.platform == "win32" else 1024  # Windows can wait on no more pr
 _shared: Any = None
 
 
+def usable_cores() -> int:
+    """On Linux, a container or a scheduler may pin this process to some of the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 @dataclass(frozen=True)
 class Workers:
     """`count` processes on this machine, or the Dask scheduler at `cluster`."""

@@ -5,8 +5,8 @@ import pytest
 
 import stovsp
 from stovsp.simulation.metrics import run_schedule
+from stovsp.sources.gtfs.modes import mode_named
 from stovsp.sources.history import bridges, parts
-from stovsp.sources.history.modes import mode_named
 from tests.helpers import blocks_of, run_cli
 from tests.sources.test_history import PLAIN, imported, replayed
 

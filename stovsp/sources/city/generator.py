@@ -1,5 +1,7 @@
 """The benchmark city of Dalle, Baty, Bouvier and Parmentier (arXiv 2207.13513)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stovsp.problem.day import Day
@@ -12,6 +14,16 @@ from stovsp.sources.city.settings import City
 
 HOURS = 24
 _DECIMALS = 4  # so that a day is the same in memory and in its files
+
+
+class _Layout(NamedTuple):
+    """What a day's delays depend on. Each law is the μ and σ of some log-normal delays."""
+
+    start: np.ndarray
+    end: np.ndarray
+    district: np.ndarray  # of each task's origin, and of its destination
+    task_law: tuple[np.ndarray, np.ndarray]
+    jam_law: tuple[np.ndarray, np.ndarray]
 
 
 def generate_day(
@@ -31,7 +43,7 @@ def generate_day(
     count = city.districts**2
     jam_law = rng.uniform(*city.district_mu, count), rng.uniform(*city.district_sigma, count)
     cell = np.minimum(points * city.districts // city.width, city.districts - 1).astype(int)
-    district = cell[..., 0] * city.districts + cell[..., 1]
+    layout = _Layout(start, end, cell[..., 0] * city.districts + cell[..., 1], task_law, jam_law)
 
     ids = [f"T{i + 1}" for i in range(tasks)]
     origin, destination = [f"{i}a" for i in ids], [f"{i}b" for i in ids]
@@ -40,7 +52,8 @@ def generate_day(
     rules: dict[str, object] = {"on_time_minutes": 60, "time_unit": "minutes"}
     factor = np.ones(tasks)
     if city.context_effect:
-        rain, crowded = context.random() < 1 / 2, context.random(tasks) < 1 / 3
+        rain = context.random() < 1 / 2
+        crowded = context.random(tasks) < 1 / 3
         rules["context"] = {"weather": "rain" if rain else "dry"}
         columns["crowded"] = np.where(crowded, "yes", "no").tolist()
         factor = (1 + city.context_effect) ** (crowded.astype(int) + rain)
@@ -49,7 +62,7 @@ def generate_day(
     def draw(rng: np.random.Generator, n: int, by: np.ndarray, source: Kind) -> Scenarios | None:
         if not n:
             return None
-        delays = _delays(city, rng, n, start, end, district, task_law, jam_law)
+        delays = _delays(city, layout, n, rng)
         scaled = [(by[:, None] * values).round(_DECIMALS)[order] for values in delays]
         return make_scenarios(source, **dict(zip(DELAYS, scaled, strict=True)))
 
@@ -67,16 +80,9 @@ def generate_day(
 
 
 def _delays(
-    city: City,
-    rng: np.random.Generator,
-    count: int,
-    start: np.ndarray,
-    end: np.ndarray,
-    district: np.ndarray,
-    task_law: tuple[np.ndarray, np.ndarray],
-    jam_law: tuple[np.ndarray, np.ndarray],
+    city: City, layout: _Layout, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    mu, sigma = jam_law
+    start, end, district, task_law, (mu, sigma) = layout
     jam = rng.lognormal(mu[:, None], sigma[:, None], (HOURS, len(mu), count))
     wide = rng.lognormal(city.wide_mu, city.wide_sigma, (HOURS, count))
     wide[0] *= city.wide_step

@@ -32,17 +32,20 @@ def zone_named(name: str) -> ZoneInfo | None:
         return None
 
 
+def utc_offset(zone: ZoneInfo, ordinal: float, minutes: float, fold: int = 0) -> float:
+    """Minutes ahead of UTC at a wall time. `fold` tells apart one that is skipped or repeated."""
+    time = datetime.datetime.fromordinal(int(ordinal)) + datetime.timedelta(minutes=minutes)
+    return (zone.utcoffset(time.replace(fold=fold)) or datetime.timedelta()).total_seconds() / 60
+
+
 def utc_offsets(
-    places: np.ndarray, minutes: np.ndarray, date: datetime.date, zones: Mapping[str, str]
+    places: np.ndarray, minutes: np.ndarray, ordinal: float, zones: Mapping[str, str]
 ) -> np.ndarray:
-    """Minutes ahead of UTC at each place and local time. NaN where the zone is unknown."""
-    midnight = datetime.datetime.combine(date, datetime.time())
+    """The offset at each place and local time of one date. NaN where the zone is unknown."""
     offsets = np.full(len(places), np.nan)
     for i, (place, local) in enumerate(zip(places, np.nan_to_num(minutes), strict=True)):
-        zone = zone_named(zones.get(place) or _airports().get(place.upper(), ("",))[0])
-        offset = zone.utcoffset(midnight + datetime.timedelta(minutes=local)) if zone else None
-        if offset is not None:
-            offsets[i] = offset.total_seconds() / 60
+        if zone := zone_named(zones.get(place) or _airports().get(place.upper(), ("",))[0]):
+            offsets[i] = utc_offset(zone, ordinal, local)
     return offsets
 
 

@@ -2,12 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
@@ -19,10 +18,10 @@ from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import make_timetable
 from stovsp.sources.files import day_tables
-from stovsp.sources.files.day_tables import FORMS, table_role
+from stovsp.sources.files.day_tables import FORMS, read_scenarios, table_role
 from stovsp.sources.files.documents import read_document
-from stovsp.sources.files.reader import read_frame, read_table, reading_errors
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.reader import read_table, reading_errors
+from stovsp.sources.files.table import Reading, Table, check_tables
 from stovsp.sources.files.times import parse_date
 
 log = logging.getLogger(__name__)
@@ -95,7 +94,9 @@ def make_day(
             return None
 
     loaded = {
-        role: attempt(_table, role, sources[role], reading) for role in FORMS if role in sources
+        role: attempt(read_table, sources[role], form, reading, role)
+        for role, form in FORMS.items()
+        if role in sources
     }
     tables = {role: table for role, table in loaded.items() if table is not None}
     rules = attempt(_rules, sources.get("day"), overrides, reading, model)
@@ -119,30 +120,22 @@ def make_day(
         if columns is not None and not tasks.faults:
             parts["tasks"] = make_timetable(columns, parts.get("forced", ()))[0]
             ids = parts["tasks"].ids
-        for role, part, source in (
-            ("delays", "scenarios", Kind.PLANNING),
-            ("outcomes", "outcomes", Kind.OUTCOMES),
-        ):
-            if role in tables and len(ids):
-                parts[part] = attempt(
-                    day_tables.read_scenarios, tables[role], ids, source, role == "delays"
-                )
+        if "delays" in tables and len(ids):
+            parts["scenarios"] = attempt(read_scenarios, tables["delays"], ids, Kind.PLANNING)
+        if "outcomes" in tables and len(ids):
+            parts["outcomes"] = attempt(read_scenarios, tables["outcomes"], ids, Kind.OUTCOMES)
         if "transfers" in tables and "tasks" in parts:
             parts["transfers"] = day_tables.read_transfers(tables["transfers"], parts["tasks"])
         known = {*tasks["origin"], *tasks["destination"], *places.points, *chain(*places.travel)}
-        for role, read in (
-            ("depots", day_tables.read_depots),
-            ("chargers", day_tables.read_chargers),
-        ):
-            if role in tables:
-                parts[role] = read(tables[role], known)
+        if "depots" in tables:
+            parts["depots"] = day_tables.read_depots(tables["depots"], known)
+        if "chargers" in tables:
+            parts["chargers"] = day_tables.read_chargers(tables["chargers"], known)
     if "vehicle_types" in tables:
         parts["vehicle_types"] = day_tables.read_vehicle_types(tables["vehicle_types"])
     if "vehicles" in tables:
         parts["vehicles"] = day_tables.read_vehicles(tables["vehicles"])
-    faults += [fault for table in tables.values() for fault in table.faults]
-    if faults:
-        raise InputError("\n".join(dict.fromkeys(faults)))
+    check_tables(*tables.values(), faults=faults)
     day = Day(name=name, rules=rules, places=places, **parts)
     check_day(day)
     return day
@@ -154,41 +147,39 @@ def check_day(day: Day) -> None:
         day.graph  # noqa: B018
     except InputError as error:
         raise InputError(f"{day.name}: {error}") from None
-    tasks, places, rules = day.tasks, day.places, day.rules
-    garages = day.graph.garages
     if day.depots and day.vehicles:
         raise InputError(f"{day.name}: give vehicles.csv or depots.csv, not both")
-    used = {*tasks.origin, *tasks.destination}
-    covered = {*places.points, *(place for pair in places.travel for place in pair)}
-    warn_of_spellings(day.name, vars(tasks))
-    named: dict[str, set[Any]] = {
-        "place_turn names places where no task ends": set(rules.place_turn) - used,
-        "start_vehicles names places where no task starts": set(rules.start_vehicles or ()) - used,
-        "type_vehicles names types that no task has": set(rules.type_vehicles)
-        - {
-            *tasks.vehicle_type,
-            *(t.name for t in day.vehicle_types),
-            *(d.vehicle_type for d in day.depots),
-        },
-        "no task or garage has these vehicle types": {each.name for each in day.vehicle_types}
-        - {*(garages.types if garages else ()), *rules.type_vehicles},
-        "these chargers are not used, as no vehicle has a battery": set()
-        if garages and garages.electric
-        else {*rules.charger_kw, *(each.place for each in day.chargers)},
-        "depots.csv takes the place of the rule depot": {rules.depot} - {None}
-        if day.depots
-        else set(),
-        "travel.csv names places that no task uses": {p for pair in places.travel for p in pair}
-        - {*used, *places.points, *day.graph.travel.number},
-        "vehicles.csv has starting places where no task starts": {v.place for v in day.vehicles}
-        - {"", rules.depot, *tasks.origin},
-        "no empty run can reach these places, which have no position": used - covered
-        if places.points
-        else set(),
-    }
-    for slip, names in named.items():
+    warn_of_spellings(day.name, vars(day.tasks))
+    for slip, names in _slips(day):
         if names:
             log.warning("%s: %s: %s", day.name, slip, ", ".join(sorted(map(str, names))[:8]))
+
+
+def _slips(day: Day) -> Iterator[tuple[str, set[Any]]]:
+    """Each kind of likely slip, with the names that show it."""
+    tasks, places, rules = day.tasks, day.places, day.rules
+    garages = day.graph.garages
+    used = {*tasks.origin, *tasks.destination}
+    listed = set(chain(*places.travel))
+    described = {each.name for each in day.vehicle_types}
+    types = {*tasks.vehicle_type, *described, *(depot.vehicle_type for depot in day.depots)}
+    yield "place_turn names places where no task ends", set(rules.place_turn) - used
+    yield "start_vehicles names places where no task starts", set(rules.start_vehicles or ()) - used
+    yield "type_vehicles names types that no task has", set(rules.type_vehicles) - types
+    in_fleet = {*(garages.types if garages else ()), *rules.type_vehicles}
+    yield "no task or garage has these vehicle types", described - in_fleet
+    if not (garages and garages.electric):
+        chargers = {*rules.charger_kw, *(each.place for each in day.chargers)}
+        yield "these chargers are not used, as no vehicle has a battery", chargers
+    if day.depots:
+        yield "depots.csv takes the place of the rule depot", {rules.depot} - {None}
+    known = {*used, *places.points, *day.graph.travel.number}
+    yield "travel.csv names places that no task uses", listed - known
+    idle = {vehicle.place for vehicle in day.vehicles} - {"", rules.depot, *tasks.origin}
+    yield "vehicles.csv has starting places where no task starts", idle
+    if places.points:
+        unplaced = used - {*places.points, *listed}
+        yield "no empty run can reach these places, which have no position", unplaced
 
 
 def warn_of_spellings(source: str, tasks: Mapping[str, Any]) -> None:
@@ -209,12 +200,6 @@ def warn_of_spellings(source: str, tasks: Mapping[str, Any]) -> None:
             )
 
 
-def _table(role: str, source: Source, reading: Reading) -> Table:
-    if isinstance(source, Path):
-        return read_table(source, [FORMS[role]], reading)[0]
-    return read_frame(source, f"the {role} frame", FORMS[role], reading)
-
-
 def _rules(
     path: Path | None, overrides: Mapping[str, Any], reading: Reading, model: Model | None
 ) -> Rules:
@@ -228,18 +213,14 @@ def _rules(
 def stored_rules(path: Path) -> dict[str, Any]:
     """What the `day.toml` of the day at `path` sets."""
     found = find_days([path])[0]
-    return _rules(
-        day_files(found).get("day") if found.is_dir() else None, {}, Reading(), None
-    ).given()
+    document = day_files(found).get("day") if found.is_dir() else None
+    return _rules(document, {}, Reading(), None).given()
 
 
 def _clock_rules(path: Path | None, overrides: Mapping[str, Any], reading: Reading) -> Rules:
     given = _settings(path, reading) | dict(overrides)
-    return rules_from(
-        {k: given[k] for k in ("time_unit", "clock", "date") if k in given},
-        str(path or "options"),
-        reading,
-    )
+    clock = {key: value for key, value in given.items() if key in ("time_unit", "clock", "date")}
+    return rules_from(clock, str(path or "options"), reading)
 
 
 def _settings(path: Path | None, reading: Reading) -> dict[str, Any]:
@@ -258,9 +239,8 @@ def _dated(rules: Rules, tasks: Table, reading: Reading, model: Model | None) ->
     if date is None and rules.clock == "local" and model and model.training.last_date:
         date = model.training.last_date
         log.warning("%s has no date (--date), so time zones are taken as on %s", tasks.name, date)
-    if len(set(tasks["date"]) - {""}) > 1 and np.all(
-        [":" in t and len(t) < 12 for t in tasks["start"]]
-    ):
+    clocks_alone = all(":" in time and len(time) < 12 for time in tasks["start"])
+    if len(set(tasks["date"]) - {""}) > 1 and clocks_alone:
         raise InputError(
             f"{tasks.name}: has several dates; `stovsp import history` splits it into days"
         )

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from stovsp.problem.shifts import Transfer
 from stovsp.problem.timetable import Timetable
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.table import Reading, Table, first_alike
 from stovsp.sources.files.times import read_dates, read_times, service_dates
 
 _SCENARIO_FORM = Form(("scenario", "task_id"), STORED, keep_others=True)
@@ -120,7 +121,7 @@ def task_columns(
         if rules.date is None:
             raise InputError(f"{table.name}: local times need the day's date (--date)")
         for side, (column, local) in enumerate((("origin", start), ("destination", end))):
-            offsets[side] = utc_offsets(table[column], local, rules.date, zones)
+            offsets[side] = utc_offsets(table[column], local, rules.date.toordinal(), zones)
             unknown = np.isnan(offsets[side]) & (table[column] != "")
             table.fault(unknown, column, "is no airport code, so give its timezone in places.csv")
     times = {"start": start, "end": end}
@@ -144,39 +145,48 @@ def task_columns(
 
 
 def read_places(places: Table | None, travel: Table | None) -> Places:
-    points, geographic, zones, minutes, km = {}, False, {}, {}, {}
-    if places is not None:
-        names = places.filled("place")
-        places.unique("place")
-        geographic = "lat" in places or "lon" in places
-        axes = {"lat": 90.0, "lon": 360.0} if geographic else {"x": MAX_MINUTES, "y": MAX_MINUTES}
-        if not all(axis in places for axis in axes) and set(places.cells) != {"place", "timezone"}:
-            raise InputError(f"{places.name}: needs the columns x and y, or lat and lon")
-        a, b = (places.numbers(axis, -most, most, optional=True) for axis, most in axes.items())
-        first, second = axes
-        places.fault(places.blank(first) != places.blank(second), "place", "has half a position")
-        points = {n: (x, y) for n, x, y in zip(names, a, b, strict=True) if np.isfinite(x + y)}
-        unknown = places.convert("timezone", lambda name: name and not zone_named(name), bool)
-        places.fault(unknown, "timezone", "is not a time zone, such as America/Chicago")
-        zones = {n: zone for n, zone in zip(names, places["timezone"], strict=True) if zone}
-    if travel is not None:
-        travel.unique("from", "to")
-        pairs = zip(travel.filled("from"), travel.filled("to"), strict=True)
-        minutes = dict(zip(pairs, travel.numbers("minutes", 0, MAX_MINUTES).tolist(), strict=True))
-        lengths = travel.numbers("km", 0, MAX_MINUTES, optional=True).tolist()
-        km = {pair: each for pair, each in zip(minutes, lengths, strict=False) if each >= 0}
-    return Places(points, geographic, minutes, zones, km)
+    found = Places() if places is None else _placed(places)
+    if travel is None:
+        return found
+    travel.unique("from", "to")
+    pairs = zip(travel.filled("from"), travel.filled("to"), strict=True)
+    minutes = dict(zip(pairs, travel.numbers("minutes", 0, MAX_MINUTES).tolist(), strict=True))
+    lengths = travel.numbers("km", 0, MAX_MINUTES, optional=True).tolist()
+    km = {pair: each for pair, each in zip(minutes, lengths, strict=False) if each >= 0}
+    return replace(found, travel=minutes, km=km)
+
+
+def _placed(table: Table) -> Places:
+    names = table.filled("place")
+    table.unique("place")
+    geographic = "lat" in table or "lon" in table
+    axes = {"lat": 90.0, "lon": 360.0} if geographic else {"x": MAX_MINUTES, "y": MAX_MINUTES}
+    if not all(axis in table for axis in axes) and set(table.cells) != {"place", "timezone"}:
+        raise InputError(f"{table.name}: needs the columns x and y, or lat and lon")
+    points = {names[row]: point for row, point in read_positions(table, axes).items()}
+    unknown = table.convert("timezone", lambda name: name and not zone_named(name), bool)
+    table.fault(unknown, "timezone", "is not a time zone, such as America/Chicago")
+    zones = {name: zone for name, zone in table.lookup("place", "timezone").items() if zone}
+    return Places(points, geographic, timezones=zones)
+
+
+def read_positions(table: Table, axes: Mapping[str, float]) -> dict[int, tuple[float, float]]:
+    """The position of each row that has one. `axes` are two columns, each with its bound."""
+    a, b = (table.numbers(axis, -most, most, optional=True) for axis, most in axes.items())
+    table.fault(np.not_equal(*map(table.blank, axes)), "place", "has half a position")
+    placed = np.flatnonzero(np.isfinite(a + b)).tolist()
+    return {row: (float(a[row]), float(b[row])) for row in placed}
 
 
 def known_tasks(table: Table, column: str, ids: Collection[str]) -> None:
-    unknown = table.convert(column, lambda task: task not in ids, bool)
-    table.fault(unknown, column, "is not a task of this day")
+    table.fault(~table.among(column, ids), column, "is not a task of this day")
 
 
-def read_scenarios(table: Table, ids: np.ndarray, source: Kind, complete: bool) -> Scenarios | None:
-    """With `complete`, every scenario must have every task; else one left out is unobserved."""
+def read_scenarios(table: Table, ids: np.ndarray, source: Kind) -> Scenarios | None:
+    """A planning scenario must have every task. One that an outcome leaves out is unobserved."""
+    if complete := source is Kind.PLANNING:
+        table.needs_rows("scenarios")
     if not len(table):
-        table.faults.extend([f"{table.name}: has a header but no scenarios"] if complete else [])
         return None
     for column in set(table.cells) - {"scenario", "task_id", *STORED}:
         if "delay" in column or not any(name in table for name in STORED):
@@ -185,8 +195,9 @@ def read_scenarios(table: Table, ids: np.ndarray, source: Kind, complete: bool) 
     check_size(table.name, len(ids), len(labels))
     index = {task: i for i, task in enumerate(ids)}
     task = table.convert("task_id", lambda name: index.get(name, -1), int)
-    table.fault(task < 0, "task_id", "is not a task of this day")
-    shape, known = (len(ids), len(labels)), task >= 0
+    known_tasks(table, "task_id", index)
+    shape = (len(ids), len(labels))
+    known = task >= 0
     observed = np.zeros(shape, dtype=bool)
     observed[task[known], scenario[known]] = True
     if observed.sum() < known.sum():
@@ -207,9 +218,8 @@ def read_scenarios(table: Table, ids: np.ndarray, source: Kind, complete: bool) 
         delays[name] = np.zeros(shape)
         delays[name][task[known], scenario[known]] = values[known]
     if not complete:
-        unseen = known & table.convert(
-            "observed", lambda t: t.lower() in ("no", "false", "0"), bool
-        )
+        denied = table.convert("observed", lambda text: text.lower() in ("no", "false", "0"), bool)
+        unseen = known & denied
         observed[task[unseen], scenario[unseen]] = False
     return make_scenarios(source, observed, **delays)
 
@@ -221,26 +231,21 @@ def read_connections(table: Table, ids: Collection[str]) -> dict[str, tuple[tupl
     words = {"force": "forced", "forced": "forced", "forbid": "forbidden", "forbidden": "forbidden"}
     rule = table.convert("rule", lambda word: words.get(word.lower(), ""), object)
     table.fault(rule == "", "rule", "should be forced or forbidden")
-    forced, forbidden = table.where(rule == "forced"), table.where(rule == "forbidden")
-    for column, other, what in (("from", "to", "successors"), ("to", "from", "predecessors")):
-        _forced_once(forced, column, other, what)
-    return {
-        name: tuple(zip(rows["from"], rows["to"], strict=True))
-        for name, rows in (("forced", forced), ("forbidden", forbidden))
-    }
+    ruled = {name: table.where(rule == name) for name in ("forced", "forbidden")}
+    _forced_once(ruled["forced"], "from", "to", "successors")
+    _forced_once(ruled["forced"], "to", "from", "predecessors")
+    return {name: tuple(zip(rows["from"], rows["to"], strict=True)) for name, rows in ruled.items()}
 
 
 def _forced_once(forced: Table, column: str, other: str, what: str) -> None:
-    first = pd.Series(np.arange(len(forced))).groupby(forced[column]).transform("min").to_numpy()
+    first = first_alike(forced[column])
     others = forced[other]
-    forced.fault(
-        others != others[first],
-        column,
-        lambda i: (
-            f"is forced to have two {what}: {others[i]!r}, and {others[first[i]]!r} in row "
-            f"{forced.rows[first[i]]}"
-        ),
-    )
+
+    def clash(i: int) -> str:
+        earlier = f"{others[first[i]]!r} in row {forced.rows[first[i]]}"
+        return f"is forced to have two {what}: {others[i]!r}, and {earlier}"
+
+    forced.fault(others != others[first], column, clash)
 
 
 def read_transfers(table: Table, tasks: Timetable) -> tuple[Transfer, ...]:
@@ -256,13 +261,13 @@ def read_transfers(table: Table, tasks: Timetable) -> tuple[Transfer, ...]:
 
 
 def read_vehicles(table: Table) -> tuple[Vehicle, ...]:
-    table.faults.extend([] if len(table) else [f"{table.name}: has a header but no vehicles"])
+    table.needs_rows("vehicles")
     table.unique("vehicle")
     return tuple(map(Vehicle, table.filled("vehicle"), table["vehicle_type"], table["place"]))
 
 
 def read_depots(table: Table, known: Collection[str]) -> tuple[Depot, ...]:
-    table.faults.extend([] if len(table) else [f"{table.name}: has a header but no garages"])
+    table.needs_rows("garages")
     table.unique("place", "vehicle_type")
     places = _sites(table, known)
     return tuple(map(Depot, places, _counts(table, "vehicles", 0), table["vehicle_type"]))
@@ -290,7 +295,7 @@ def _sites(table: Table, known: Collection[str]) -> np.ndarray:
     places = table.filled("place")
     _no_total(table, "place")
     table.fault(
-        table.convert("place", lambda place: place and place not in known, bool),
+        ~table.among("place", {"", *known}),
         "place",
         lambda i: f"is not in the tasks, places.csv or travel.csv{nearest(places[i], known)}",
     )

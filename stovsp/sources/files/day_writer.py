@@ -3,9 +3,8 @@
 import filecmp
 import logging
 from collections.abc import Iterable
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.scenarios import STORED, Scenarios
 from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.day_reader import day_files
+from stovsp.sources.files.day_tables import FORMS
 from stovsp.sources.files.documents import FORMAT
 from stovsp.sources.files.guard import claim
 from stovsp.sources.files.writer import check_unlocked, scratch_beside, write_csv
@@ -69,7 +69,8 @@ def _same(a: Path, b: Path) -> bool:
 
 def _write_day(day: Day, folder: Path) -> None:
     folder.mkdir(parents=True)
-    tasks, places = day.to_frame(), day.places
+    tasks = day.to_frame()
+    places = day.places
     settings = day.rules.model_dump(exclude_unset=True, exclude_none=True, exclude={"time_unit"})
     seconds = tasks[["start", "end"]].to_numpy() * 60
     if np.abs(seconds - seconds.round()).max() < 1e-7:
@@ -89,33 +90,23 @@ def _write_day(day: Day, folder: Path) -> None:
     tables = {
         "tasks": tasks,
         "places": positions,
-        "travel": pd.DataFrame(
-            [(*pair, minutes) for pair, minutes in places.travel.items()],
-            columns=["from", "to", "minutes"],
-        ),
-        "depots": _rows(day.depots),
-        "chargers": _rows(day.chargers),
-        "vehicle_types": _rows(day.vehicle_types).rename(columns={"name": "vehicle_type"}),
         "delays": _scenario_table(day, day.scenarios),
         "outcomes": _scenario_table(day, day.outcomes),
-        "connections": pd.DataFrame(ruled, columns=["from", "to", "rule"]),
-        "transfers": pd.DataFrame(
-            map(astuple, day.transfers), columns=["from", "to", "spare_minutes"]
-        ),
-        "vehicles": pd.DataFrame(
-            [(v.id, v.type, v.place) for v in day.vehicles],
-            columns=["vehicle", "vehicle_type", "place"],
+        "connections": pd.DataFrame(ruled, columns=FORMS["connections"].columns),
+        "travel": pd.DataFrame(
+            [(*pair, minutes) for pair, minutes in places.travel.items()],
+            columns=FORMS["travel"].required,
         ),
     }
+    # The fields of these records are the columns of their tables, in the same order.
+    for role in ("depots", "chargers", "vehicle_types", "transfers", "vehicles"):
+        rows = map(astuple, getattr(day, role))
+        tables[role] = pd.DataFrame(rows, columns=FORMS[role].columns, dtype=object)
     if places.km:
         tables["travel"]["km"] = [places.km.get(pair, np.nan) for pair in places.travel]
     for role, table in tables.items():
         if len(table):
             write_csv(folder / f"{role}.csv", table)
-
-
-def _rows(records: Iterable[Any]) -> pd.DataFrame:
-    return pd.DataFrame(map(asdict, records), dtype=object)
 
 
 def _scenario_table(day: Day, scenarios: Scenarios | None) -> pd.DataFrame:

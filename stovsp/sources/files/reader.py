@@ -35,6 +35,10 @@ _GUARDED = re.compile(r"'(?='*[=+\-@])")  # what `writer` puts before text that 
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")  # how a workbook holds a control character
 
 
+class EmptyTableError(InputError):
+    """The file has not even a header."""
+
+
 @dataclass(frozen=True)
 class Form:
     """A kind of table. Headers match whatever their case, spaces and underscores."""
@@ -49,10 +53,14 @@ class Form:
     # For long tables: picks the rows to keep of each part as it is read.
     keep_rows: Callable[[Table], np.ndarray] | None = None
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return *self.required, *self.optional
+
     def names(self, header: Sequence[str], reading: Reading) -> list[str | None]:
         """Our name for each column, or None for one that is not kept."""
         keys = [_key(cell) for cell in header]
-        ours = {_key(name): name for name in (*self.required, *self.optional)}
+        ours = {_key(name): name for name in self.columns}
         mapped = {
             _key(theirs): ours[_key(name)]
             for name, theirs in reading.columns.items()
@@ -99,7 +107,20 @@ def open_archive(path: Path) -> zipfile.ZipFile:
     return archive
 
 
-def read_table(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Table, Form]:
+def read_table(
+    source: Path | pd.DataFrame, form: Form, reading: Reading, role: str = "table"
+) -> Table:
+    """A file or a frame. Having no name, a frame goes by its `role` in messages."""
+    if isinstance(source, Path):
+        return read_one_of(source, [form], reading)[0]
+    name = f"the {role} frame"
+    header = [str(column) for column in source.columns]
+    _find_header(name, {",": [header]}, [form], reading)
+    rows = ([_cell_text(cell) for cell in row] for row in source.itertuples(index=False))
+    return _collect(name, chain([header], rows), 0, form, reading, ",")
+
+
+def read_one_of(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Table, Form]:
     """The table in a text, .xlsx, .gz or .zip file, and which of `forms` it has."""
     claim(path, to_write=False)
     suffix = path.suffix.lower()
@@ -109,10 +130,9 @@ def read_table(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Tab
         return _read_workbook(path, forms, reading)
     if suffix == ".zip":
         with open_archive(path) as archive:
-            inside = [n for n in archive.namelist() if re.fullmatch(r"(?i)(?!__MACOSX).*\.csv", n)]
-            if not inside and any(
-                name.lower().endswith("stop_times.txt") for name in archive.namelist()
-            ):
+            names = archive.namelist()
+            inside = [name for name in names if re.fullmatch(r"(?i)(?!__MACOSX).*\.csv", name)]
+            if not inside and any(name.lower().endswith("stop_times.txt") for name in names):
                 raise InputError(f"{path}: is a GTFS feed; make a day of it with `import gtfs`")
             if len(inside) != 1:
                 raise InputError(f"{path}: should hold one .csv file, and holds {len(inside)}")
@@ -150,13 +170,6 @@ def from_header(
     return rows, separator, at, form
 
 
-def read_frame(frame: pd.DataFrame, name: str, form: Form, reading: Reading) -> Table:
-    header = [str(column) for column in frame.columns]
-    _find_header(name, {",": [header]}, [form], reading)
-    rows = ([_cell_text(cell) for cell in row] for row in frame.itertuples(index=False))
-    return _collect(name, chain([header], rows), 0, form, reading, ",")
-
-
 def _bounded(text: IO[str], name: str) -> Iterator[str]:
     """A gzip file does not say how large it unpacks, so count."""
     size = 0
@@ -171,22 +184,16 @@ def _find_header(
     name: str, splits: Mapping[str, list[list[str]]], forms: Sequence[Form], reading: Reading
 ) -> tuple[str, int, Form]:
     """The way of splitting, the row and the form under which the required columns are there."""
-    candidates = [
-        (
-            len(set(form.required) & set(form.names(row, reading))) / len(form.required),
-            way,
-            at,
-            form,
-        )
-        for way, rows in splits.items()
-        for at, row in enumerate(rows)
-        if any(row)
-        for form in forms
-    ]
-    if not candidates:
-        raise InputError(f"{name}: is empty")
-    found, way, at, form = max(candidates, key=lambda candidate: candidate[0])
-    if found < 1:
+
+    def share_found(way: str, at: int, form: Form) -> float:
+        return len({*form.required} & {*form.names(splits[way][at], reading)}) / len(form.required)
+
+    filled = [(way, at) for way, rows in splits.items() for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise EmptyTableError(f"{name}: is empty")
+    candidates = [(way, at, form) for way, at in filled for form in forms]
+    way, at, form = max(candidates, key=lambda candidate: share_found(*candidate))
+    if share_found(way, at, form) < 1:
         header = splits[way][at]
         missing = [column for column in form.required if column not in form.names(header, reading)]
         if any("\0" in cell for cell in header):
@@ -213,11 +220,9 @@ def _collect(
         for i, column in names.items()
         if (_key(ours), _key(theirs)) == (_key(column), _key(header[i]))
     )
-    parts: dict[str, list[np.ndarray]] = {
-        column: [np.empty(0, object)] for column in names.values()
-    }
-    width, count, held = len(header), 0, 0
-    numbers = [np.empty(0, int)]
+    parts = [Table(name, {}, np.empty(0, int))]
+    width = len(header)
+    count = held = 0
     while form.most_rows and (chunk := list(islice(rows, _CHUNK))):
         for i, row in enumerate(chunk):
             if len(row) != width or row == header:
@@ -235,11 +240,11 @@ def _collect(
             raise InputError(f"{name}: has more rows than the limit of {form.most_rows:,}")
         if form.keep_rows and len(part):
             part = part.where(form.keep_rows(part))
-        numbers.append(part.rows)
-        for column in read:
-            parts[column].append(part[column])
-    columns = {column: np.concatenate(each) for column, each in parts.items()}
-    return Table(name, columns, np.concatenate(numbers), separator)
+        parts.append(part)
+    columns = {
+        column: np.concatenate([part[column] for part in parts]) for column in names.values()
+    }
+    return Table(name, columns, np.concatenate([part.rows for part in parts]), separator)
 
 
 def clean(text: str) -> str:
@@ -255,15 +260,9 @@ def _read_workbook(path: Path, forms: Sequence[Form], reading: Reading) -> tuple
     try:
         with warnings.catch_warnings(), path.open("rb") as stream:
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-            sheets = {}
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
-                sheet.reset_dimensions()
-                sheets[sheet.title] = sheet
-            rows = {
-                title: ([_unescaped(_cell_text(cell)) for cell in row] for row in sheet.values)
-                for title, sheet in sheets.items()
-            }
+            sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+            rows = {sheet.title: _sheet_rows(sheet) for sheet in sheets}
             tops = {title: list(islice(each, _HEADER_WITHIN)) for title, each in rows.items()}
             title, at, form = _find_header(str(path), tops, forms, reading)
             for other in (other for other in tops if other != title):
@@ -274,7 +273,7 @@ def _read_workbook(path: Path, forms: Sequence[Form], reading: Reading) -> tuple
                         "one, save it as a file of its own",
                         *(path, title, other),
                     )
-            if sheets[title].sheet_state != "visible":
+            if book[title].sheet_state != "visible":
                 log.warning("%s: the table is read from the hidden sheet %r", path, title)
             body = chain(tops[title][at:], rows[title])
             return _collect(str(path), body, at, form, reading, "\t"), form
@@ -284,8 +283,10 @@ def _read_workbook(path: Path, forms: Sequence[Form], reading: Reading) -> tuple
         raise InputError(f"{path}: cannot be read as a workbook: {error}") from None
 
 
-def _unescaped(text: str) -> str:
-    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
+def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()
+    for row in sheet.values:
+        yield [_ESCAPED.sub(lambda code: chr(int(code[1], 16)), _cell_text(cell)) for cell in row]
 
 
 def _cell_text(cell: object) -> str:

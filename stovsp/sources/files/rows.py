@@ -30,7 +30,8 @@ def checked_rows(
     """
     rows = _unfused(lines, separator, name, first, faults)
     header, *sample = list(islice(rows, _SAMPLE)) or [[]]
-    width, filled = len(header), [row for row in sample if any(row)]
+    width = len(header)
+    filled = [row for row in sample if any(row)]
     if (
         len(filled) > 1
         and len({len(row) for row in filled}) == 1
@@ -38,21 +39,23 @@ def checked_rows(
     ):
         width = len(filled[0])  # it is the header that lacks a name, perhaps
     yield header + [""] * (width - len(header))
-    doubted, count = (0, 0), 0
+    odd_rows = 0
     for number, row in enumerate(chain(sample, rows), start=first + 1):
         if len(row) != len(header) and "".join(row).strip():
-            doubted, count = doubted if count else (number, len(row)), count + 1
+            if not odd_rows:
+                first_odd = number, len(row)
+            odd_rows += 1
             if _spills(row, width) and len(faults) < _SHOWN:
                 faults.append(
                     f"{name}, row {number}: {len(row)} cells under {len(header)} headers, the last "
                     f"being {row[-1][:60]!r}. Is there a {separator!r} in an unquoted cell?"
                 )
         yield row
-    if count and not faults:
+    if odd_rows and not faults:
         log.warning(
             "%s, row %d: %d cells under %d headers (%d such row(s)). They are read from the left, "
             "so look for a %r too many or too few",
-            *(name, *doubted, len(header), count, separator),
+            *(name, *first_odd, len(header), odd_rows, separator),
         )
 
 
@@ -61,13 +64,14 @@ def _spills(row: list[str], width: int) -> bool:
 
 
 def _unfused(
-    lines: Iterable[str], separator: str, name: str, first: int, faults: list[str]
+    lines: Iterable[str], separator: str, name: str, number: int, faults: list[str]
 ) -> Iterator[list[str]]:
     """Stops at a stray quote mark, which would make one cell of the rows up to the next mark.
 
     A cell may hold a line break, so long as its row is whole and its lines do not look like rows.
     """
-    reader, number, line, width = split(chain(lines, [_END]), separator), first, 0, 0
+    reader = split(chain(lines, [_END]), separator)
+    line = width = 0
     with suppress(csv.Error):  # the cell outgrew the library's limit
         for row in reader:
             width = width or len(row)
@@ -78,6 +82,7 @@ def _unfused(
                 whole = sum(part.count(separator) >= width - 1 for part in parts)
                 if whole > 1 or len(row) < width or _spills(row, width) or _END in row[-1]:
                     break
-            number, line = number + 1, reader.line_num
+            number += 1
+            line = reader.line_num
             yield row
     faults.append(f'{name}, row {number}: a cell runs on too far. Is a quote mark (") left open?')

@@ -16,8 +16,8 @@ from stovsp.problem.stops import as_run, housed
 from stovsp.problem.timetable import clock_text
 from stovsp.simulation.metrics import run_schedule
 from stovsp.sources.files.day_tables import known_tasks
-from stovsp.sources.files.reader import Form, read_frame, read_table
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.reader import Form, read_table
+from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.files.times import DAY, parse_date
 
 _CALLS = "charge_at", "top_up_at"
@@ -33,7 +33,7 @@ def read_schedule(
     source: Path | pd.DataFrame, reading: Reading, day: Day | None = None
 ) -> Schedule:
     """With `day`, the schedule must have each of its tasks, and no other."""
-    table = _table(source, reading)
+    table = read_table(source, _FORM, reading, "schedule")
     vehicles, tasks = table.filled("vehicle"), table.filled("task_id")
     blocks = table.filled("block") if any(table["block"]) else None
     columns = {}
@@ -44,14 +44,13 @@ def read_schedule(
     for name, known in _choices(day).items():
         if any(table[name]):
             columns[name] = table[name]
-            unknown = table.convert(name, lambda text: known and text not in known, bool)  # noqa: B023
-            table.fault(
-                unknown, name, f"is not one of this day's: {', '.join(sorted(known - {''})[:8])}"
-            )
+            some = ", ".join(sorted(known - {""})[:8])
+            unknown = ~table.among(name, known) & bool(known)
+            table.fault(unknown, name, f"is not one of this day's: {some}")
     table.unique("task_id")
     if day is not None:
         known_tasks(table, "task_id", day.tasks.index)
-    table.check()
+    check_tables(table)
     try:
         schedule = assigned(tasks, vehicles, blocks, **columns)
         return schedule.on(day.tasks) if day else schedule
@@ -74,7 +73,7 @@ def _choices(day: Day | None) -> dict[str, set[str]]:
 def schedule_date(
     source: Path | pd.DataFrame, reading: Reading, otherwise: datetime.date | None = None
 ) -> datetime.date:
-    table = _table(source, reading)
+    table = read_table(source, _FORM, reading, "schedule")
     dates = set(table["date"]) - {""}
     if otherwise and not dates:
         return otherwise
@@ -85,14 +84,8 @@ def schedule_date(
 
 def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, str]:
     """Each task's start as the file shows it, which is after any shift."""
-    table = _table(source, reading, replace(_FORM, optional=(*_FORM.optional, "start")))
-    return dict(zip(table["task_id"], table["start"], strict=True))
-
-
-def _table(source: Path | pd.DataFrame, reading: Reading, form: Form = _FORM) -> Table:
-    if isinstance(source, Path):
-        return read_table(source, [form], reading)[0]
-    return read_frame(source, "the schedule frame", form, reading)
+    form = replace(_FORM, optional=(*_FORM.optional, "start"))
+    return read_table(source, form, reading, "schedule").lookup("task_id", "start")
 
 
 def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
@@ -140,7 +133,8 @@ def _charging(graph: TaskGraph, schedule: Schedule) -> dict[str, object]:
     """The charge as each task ends, and any charging that follows it."""
     if schedule.charge_at is None or graph.garages is None:
         return {}
-    stops, calls = graph.stops[: len(graph)], schedule.charge_at != ""
+    stops = graph.stops[: len(graph)]
+    calls = schedule.charge_at != ""
     charge = stops["charge"] + graph.garages.tables.homes["reserve"][stops["home"]]
     return {
         **({} if schedule.top_up_at is None else {"top_up_at": schedule.top_up_at}),

@@ -1,8 +1,9 @@
 """A table of text cells that knows its file and rows, and gathers what is wrong with them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -80,28 +81,34 @@ class Table:
         if len(found) > _SHOWN:
             self.faults.append(f"{self.name}: and {len(found) - _SHOWN:,} more rows like that")
 
-    def check(self) -> None:
-        if self.faults:
-            raise InputError("\n".join(self.faults))
-
     def filled(self, column: str) -> np.ndarray:
         self.fault(self[column] == "", column, "is empty")
         return self[column]
 
+    def needs_rows(self, what: str) -> None:
+        if not len(self):
+            self.faults.append(f"{self.name}: has a header but no {what}")
+
     def unique(self, *columns: str) -> None:
-        repeated = pd.DataFrame({c: self[c] for c in columns}, dtype=object).duplicated().to_numpy()
+        first = first_alike(*(self[column] for column in columns))
 
         def earlier(i: int) -> str:
-            same = np.logical_and.reduce([self[c] == self[c][i] for c in columns])
             rest = "".join(f"with {c} {self[c][i]!r} " for c in columns[1:])
-            return f"{rest}is already in row {self.rows[same.argmax()]}"
+            return f"{rest}is already in row {self.rows[first[i]]}"
 
-        self.fault(repeated & (self[columns[0]] != ""), columns[0], earlier)
+        self.fault((first < np.arange(len(self))) & (self[columns[0]] != ""), columns[0], earlier)
+
+    def lookup(self, key: str, column: str) -> dict[str, str]:
+        """The cells of `column` by those of `key`. Of rows with the same key, the last holds."""
+        return dict(zip(self[key], self[column], strict=True))
 
     def convert(self, column: str, read: Callable[[str], Any], dtype: Any = float) -> np.ndarray:
         """`read` of every cell, called once for each distinct text."""
         codes, texts = pd.factorize(self[column])
         return np.array([read(text) for text in texts], dtype=dtype)[codes]
+
+    def among(self, column: str, texts: Container[str]) -> np.ndarray:
+        return self.convert(column, texts.__contains__, bool)
 
     def blank(self, column: str) -> np.ndarray:
         return self.convert(column, lambda text: text.casefold() in MISSING, bool)
@@ -140,6 +147,18 @@ class Table:
         outside = (values < low) | (values > high)
         self.fault(outside, column, lambda i: f"should be from {low:g} to {high:g}{about(i)}")
         return values
+
+
+def check_tables(*tables: Table, faults: Iterable[str] = ()) -> None:
+    """Raises any `faults` and those of the tables, all together."""
+    if found := dict.fromkeys(chain(faults, *(table.faults for table in tables))):
+        raise InputError("\n".join(found))
+
+
+def first_alike(*columns: np.ndarray) -> np.ndarray:
+    """For each row, the first that has the same cells in all of `columns`."""
+    rows = pd.Series(np.arange(len(columns[0])))
+    return rows.groupby(list(columns), sort=False).transform("first").to_numpy()
 
 
 def _number(text: str) -> float:

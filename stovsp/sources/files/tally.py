@@ -25,23 +25,34 @@ class Tally:
     notes: Counter[str] = field(default_factory=Counter)
     damaged: list[str] = field(default_factory=list)
 
-    def skip(self, table: Table, keep: np.ndarray, bad: np.ndarray, column: str, why: str) -> None:
-        """Take the `bad` rows out of `keep`, in place."""
-        self.count(table, bad & keep, column, why)
-        keep &= ~bad
+    def add(self, why: str, example: str, count: int = 1) -> None:
+        self.skipped[why] += count
+        self.examples.setdefault(why, example)
 
     def count(self, table: Table, bad: np.ndarray, column: str, why: str) -> None:
         if bad.any():
-            self.skipped[why] += int(bad.sum())
-            self.examples.setdefault(why, table.cite(int(bad.argmax()), column))
-
-    def doubt(self, table: Table, bad: np.ndarray, column: str, why: str) -> None:
-        if bad.any():
-            self.doubted[why] += int(bad.sum())
-            self.examples.setdefault(why, table.cite(int(bad.argmax()), column))
+            self.add(why, table.cite(int(bad.argmax()), column), int(bad.sum()))
 
     def lines(self, counts: Counter[str] | None = None) -> list[str]:
         return [
             f"{count:,} {why}" + (f" (first: {self.examples[why]})" if why in self.examples else "")
             for why, count in (self.skipped if counts is None else counts).items()
         ]
+
+
+class RowFilter:
+    """Marks which rows of a table are still `kept`, and tallies each under its first fault."""
+
+    def __init__(self, table: Table, tally: Tally) -> None:
+        self.table = table
+        self.tally = tally
+        self.kept = np.ones(len(table), dtype=bool)
+
+    def skip(self, bad: np.ndarray, column: str, why: str) -> None:
+        self.tally.count(self.table, bad & self.kept, column, why)
+        self.kept &= ~bad
+
+    def doubt(self, bad: np.ndarray, column: str, why: str) -> None:
+        if (bad := bad & self.kept).any():
+            self.tally.doubted[why] += int(bad.sum())
+            self.tally.examples.setdefault(why, self.table.cite(int(bad.argmax()), column))

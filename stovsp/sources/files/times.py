@@ -68,7 +68,8 @@ def _like_hhmm(values: np.ndarray) -> np.ndarray:
 
 def _refuse_ambiguous(table: Table, values: np.ndarray, both: tuple[str, ...]) -> None:
     read = values[np.concatenate([~table.blank(name) for name in both])]
-    read, mixed = read[np.isfinite(read)], np.isnan(read).any()
+    mixed = np.isnan(read).any()
+    read = read[np.isfinite(read)]
     if not len(read):
         return
     if not mixed and _like_hhmm(read).all() and read.max() >= 100:
@@ -124,10 +125,8 @@ def read_dates(table: Table, column: str, order: str | None) -> np.ndarray:
     if order:
         return table.convert(column, lambda text: date_ordinal(text, order))
     dmy, mdy = (table.convert(column, lambda t, o=o: date_ordinal(t, o)) for o in ("dmy", "mdy"))  # type: ignore[misc]
-    only_dmy, only_mdy = (
-        (np.isnan(mdy) > np.isnan(dmy)).any(),
-        (np.isnan(dmy) > np.isnan(mdy)).any(),
-    )
+    only_dmy = (np.isnan(mdy) > np.isnan(dmy)).any()
+    only_mdy = (np.isnan(dmy) > np.isnan(mdy)).any()
     differ = np.abs(dmy - mdy) > 0
     if only_dmy == only_mdy and differ.any():
         raise InputError(

@@ -92,7 +92,7 @@ def _is_input(path: Path, result: pd.DataFrame | None) -> bool:
         return False
     form = Form(tuple(result.columns), most_rows=0)
     try:
-        Context().run(read_table, path, [form], Reading())  # unseen by the guard of inputs
+        Context().run(read_table, path, form, Reading())  # unseen by the guard of inputs
     except InputError:
         return True
     return False

@@ -67,7 +67,8 @@ def name_blocks(
     for task in planned.keys() & trips.keys():
         if planned[task] < len(trips[task].dates):
             had[task].add(trips[task].block)
-    named, stated = [], read_links(feed)
+    named = []
+    stated = read_links(feed)
     for blocking, same in zip(blockings, untouched, strict=True):
         rest = {i: block for i, block in enumerate(blocking.blocks) if i not in same}
         moved = {task for _, tasks in rest.values() for task in tasks}
@@ -89,7 +90,8 @@ def name_blocks(
 
 def _untouched(feed: Feed, blocking: Blocking, trips: Mapping[str, Trip]) -> dict[int, str]:
     """The feed's id for each block X, X~2… where these are still all of X and nothing else."""
-    same, touched = {}, set[str]()
+    same = {}
+    touched = set[str]()
     some_have_blocks = any(blocking.tasks["block_id"])
     for i, (name, tasks) in enumerate(blocking.blocks):
         old, *others = olds = {trips[task].block if task in trips else None for task in tasks}
@@ -155,9 +157,11 @@ def _agreeing(
         for block in (block for task in tasks for block in had[task]):
             gains[row, block] += len(blocks) + 1
     ids = sorted({block for _, block in gains} - taken)
-    column, table = {block: c for c, block in enumerate(ids)}, np.zeros((len(blocks), len(ids)))
+    column = {block: c for c, block in enumerate(ids)}
+    table = np.zeros((len(blocks), len(ids)))
     for (row, block), gain in gains.items():
         if block in column:
             table[row, column[block]] = gain
-    numbers, pairs = list(blocks), zip(*linear_sum_assignment(table, maximize=True), strict=True)
+    numbers = list(blocks)
+    pairs = zip(*linear_sum_assignment(table, maximize=True), strict=True)
     return {numbers[row]: ids[c] for row, c in pairs if table[row, c]}

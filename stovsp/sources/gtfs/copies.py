@@ -3,7 +3,6 @@
 A row of trips.txt has one block and one set of times, so a trip needs a row for each form.
 """
 
-import datetime
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from functools import cache
 
 from stovsp.problem.schedule import unused_name
 from stovsp.sources.gtfs.block_ids import Named, Trip
+from stovsp.sources.gtfs.rewrite import date_text
 
 Dates = frozenset[int]  # ordinals
 Form = tuple[str, str, float]  # task, block and shift
@@ -40,8 +40,9 @@ class Service:
     dates: Dates
 
 
-def stamp(ordinal: int) -> str:
-    return f"{datetime.date.fromordinal(ordinal):%Y%m%d}"
+def unchanged(name: str, trip: Trip) -> list[Copy]:
+    """The copies of a trip that runs as the feed has it."""
+    return [Copy(name, name, trip.block, 0, trip.service, trip.dates)]
 
 
 def make_copies(
@@ -56,10 +57,8 @@ def make_copies(
     forms: dict[str, dict[Form, Dates]] = defaultdict(dict)
     join, less = cache(frozenset.union), cache(frozenset.difference)  # trips share their dates
     for each in named:
-        tasks = each.blocking.tasks
-        for task, trip, shift in zip(
-            tasks["task_id"], tasks["trip_id"], tasks["shift"], strict=True
-        ):
+        runs = each.blocking.tasks[["task_id", "trip_id", "shift"]]
+        for task, trip, shift in runs.itertuples(index=False):
             form = task, each.block_of.get(task, ""), shift
             forms[trip][form] = join(forms[trip].get(form, frozenset()), each.blocking.dates)
     old = {name: (name, trip.block, 0.0) for name, trip in trips.items()}
@@ -69,7 +68,8 @@ def make_copies(
         forms |= {
             n: {old[n]: asked} for n, t in trips.items() if t.service in touched and n not in forms
         }
-    taken, copies = set(trips), {}
+    taken = set(trips)
+    copies: dict[str, list[Copy]] = {}
     for name, planned in forms.items():
         trip = trips[name]
         rest = less(trip.dates, *planned.values())
@@ -79,15 +79,11 @@ def make_copies(
         own = [i for i, (form, _) in enumerate(every) if form[0] == name]
         most = max(own, key=lambda i: len(every[i][1]), default=None)
         keeper = 0 if less(rest, asked) else most
-        copies[name] = [
-            Copy(
-                name if i == keeper else unused_name(f"{form[0]}_{stamp(min(dates))}", taken),
-                *form,
-                trip.service,
-                dates,
-            )
-            for i, (form, dates) in enumerate(every)
-        ]
+        copies[name] = []
+        for i, (form, dates) in enumerate(every):
+            wanted = f"{form[0]}_{date_text(min(dates))}"
+            copy_id = name if i == keeper else unused_name(wanted, taken)
+            copies[name].append(Copy(copy_id, *form, trip.service, dates))
     return copies
 
 
@@ -103,7 +99,7 @@ def with_services(
     """
     touched = {trips[name].service for name in copies}
     every = {
-        name: copies.get(name, [Copy(name, name, trip.block, 0, trip.service, trip.dates)])
+        name: copies.get(name, unchanged(name, trip))
         for name, trip in trips.items()
         if trip.service in touched
     }
@@ -116,7 +112,7 @@ def with_services(
 
     @cache
     def service_for(base: str | None, whole: Dates, runs: Dates) -> str:
-        name = unused_name(f"{base}_stovsp" if base else f"stovsp_{stamp(min(runs))}", taken)
+        name = unused_name(f"{base}_stovsp" if base else f"stovsp_{date_text(min(runs))}", taken)
         services[name] = Service(base, whole - runs if base else runs)
         return name
 

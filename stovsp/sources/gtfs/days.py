@@ -17,21 +17,21 @@ from stovsp.problem.check import UNRUNNABLE
 from stovsp.problem.day import Day
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
-from stovsp.problem.schedule import NONE, unused_name
+from stovsp.problem.schedule import unused_name
 from stovsp.problem.timetable import make_timetable
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.sources.files.day_reader import check_day, rules_from
 from stovsp.sources.files.day_tables import FORMS, read_places
 from stovsp.sources.files.reader import read_table
-from stovsp.sources.files.table import Reading
+from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.gtfs.distances import trip_km
-from stovsp.sources.gtfs.feed import Feed, open_feed
+from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.linked import linked_blocks, read_links
 from stovsp.sources.gtfs.patterns import by_pattern
 from stovsp.sources.gtfs.sites import Beside, read_sites
-from stovsp.sources.gtfs.terminals import terminals
-from stovsp.sources.gtfs.transfers import read_promises
-from stovsp.sources.gtfs.trips import Filters, frequencies, runs, trips_and_calls
+from stovsp.sources.gtfs.terminals import Points, terminals
+from stovsp.sources.gtfs.transfers import read_timed_transfers
+from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,10 @@ class Timetables:
 
 
 def import_gtfs(
-    path: Path,
+    feed: Feed,
     dates: Sequence[datetime.date],
     overrides: Mapping[str, Any],
-    reading: Reading,
+    *,
     filters: Filters,
     terminal_metres: float,
     beside: Beside,
@@ -72,19 +72,18 @@ def import_gtfs(
 
     With `patterns`, the first of the dates that run the same trips stands for them all.
     """
-    rules, feed = (
-        rules_from(overrides, "options", reading).inheriting(_DEFAULTS),
-        open_feed(path, reading),
-    )
+    path = feed.path
+    rules = rules_from(overrides, "options", feed.reading).inheriting(_DEFAULTS)
     services = {date: feed.services(date) for date in dates}
-    trips, calls = trips_and_calls(feed, set().union(*services.values()), filters)
+    trips, calls = read_trips(feed, set().union(*services.values()), filters)
     if trips.empty:
         when = f"on {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}"
         which = "no usable trip" + " of those chosen" * (filters != Filters())
         raise InputError(
             "; ".join([f"{path}: has {which} {when}", feed.coverage(), *feed.notes.lines()])
         )
-    spans, promises = frequencies(feed), read_promises(feed, trips, calls)
+    spans = frequencies(feed)
+    transfers = read_timed_transfers(feed, trips, calls)
     terminal, points, names = terminals(feed, busiest(trips), terminal_metres)
     if rules.depot and rules.depot not in points:
         # A depot keeps its own name, whichever terminal it lies beside.
@@ -94,14 +93,15 @@ def import_gtfs(
                 f"{path}: has no stop {rules.depot!r} for the depot{nearest(rules.depot, names)}"
             )
         points |= {rules.depot: there[home[rules.depot]]} if there else {}
-    listed = _travel(beside.travel, reading)
+    listed = _travel(beside.travel, feed.reading)
     sites = read_sites(feed, beside, busiest(trips), terminal_metres, set(chain(*listed.travel)))
     places = _between(listed, terminal | sites.place_of, points | sites.points)
     trips["km"] = trip_km(feed, trips, calls, rules.detour)
     for column in ("origin", "destination"):
         trips[column] = trips[column].map(terminal)
         trips[f"{column}_name"] = [names.get(place, "") for place in trips[column]]
-    days, summary, links = [], [], read_links(feed)
+    links = read_links(feed)
+    days, summary = [], []
     alike = by_pattern(services, trips)
     served = sorted(date for group in alike for date in group)
     for group in alike if patterns else [[date] for date in served]:
@@ -110,9 +110,9 @@ def import_gtfs(
         tasks.loc[tasks["task_id"] != tasks["trip_id"], "block_id"] = ""  # runs overlap
         tasks["block_id"] = linked_blocks(feed, links, tasks)
         day = _day(feed, tasks, rules.changed({"date": group[0]}), places, **sites.parts)
-        days.append(replace(day, transfers=promises.among(tasks)) if promises else day)
+        days.append(replace(day, transfers=transfers.among(tasks)) if transfers else day)
         summary.append(_summary(days[-1], len(set(tasks["block_id"]) - {""})))
-        if promises:
+        if transfers:
             summary[-1]["transfers"] = len(days[-1].transfers)
         if patterns:
             summary[-1]["dates"] = [str(date) for date in group]
@@ -127,8 +127,8 @@ def todays_links(feed: Feed, tasks: pd.DataFrame) -> set[tuple[str, str]]:
     """Which of `tasks` follow each other in the feed's blocks, as the default rules split them."""
     terminal, points, _ = terminals(feed, busiest(tasks), TERMINAL_METRES)
     ends = {column: tasks[column].map(terminal) for column in ("origin", "destination")}
-    tasks = tasks.assign(**ends, origin_name="", destination_name="")
-    today = _day(feed, tasks, Rules().inheriting(_DEFAULTS), Places(points, True, {})).current
+    rules = Rules().inheriting(_DEFAULTS)
+    today = _day(feed, tasks.assign(**ends), rules, Places(points, True)).current
     return {link for block in today.blocks.values() for link in pairwise(block)} if today else set()
 
 
@@ -140,15 +140,13 @@ def busiest(trips: pd.DataFrame) -> list[str]:
 def _travel(path: Path | None, reading: Reading) -> Places:
     if path is None:
         return Places()
-    table = read_table(path, [FORMS["travel"]], reading)[0]
+    table = read_table(path, FORMS["travel"], reading)
     listed = read_places(None, table)
-    table.check()
+    check_tables(table)
     return listed
 
 
-def _between(
-    listed: Places, place_of: Mapping[str, str], points: Mapping[str, tuple[float, float]]
-) -> Places:
+def _between(listed: Places, place_of: Mapping[str, str], points: Points) -> Places:
     # Where two rows fall on one pair of terminals, the longer holds.
     minutes, km = (
         {
@@ -161,23 +159,12 @@ def _between(
 
 
 def _day(feed: Feed, tasks: pd.DataFrame, rules: Rules, places: Places, **parts: Any) -> Day:
-    kept = (
-        "task_id",
-        "start",
-        "end",
-        "origin",
-        "destination",
-        "trip_id",
-        "origin_name",
-        "destination_name",
-        "km",
-    )
     tasks = tasks.sort_values("task_id")  # so that the order of the feed's rows does not matter
-    columns = {name: tasks[name].to_numpy() for name in kept if name in tasks}
-    columns |= {
-        "route": tasks["route_id"].to_numpy(),
-        "current_vehicle": tasks["block_id"].to_numpy(),
-    }
+    columns = {name: tasks[name].to_numpy() for name in (*FORMS["tasks"].required, "trip_id")}
+    for name in tasks.filter(["origin_name", "destination_name", "km"]):
+        columns[name] = tasks[name].to_numpy()
+    columns["route"] = tasks["route_id"].to_numpy()
+    columns["current_vehicle"] = tasks["block_id"].to_numpy()
     routes = feed.table("routes")
     short, long = routes["route_short_name"], routes["route_long_name"]
     shown = columns["route"]
@@ -202,28 +189,31 @@ def _with_blocks_split(feed: Feed, day: Day) -> Day:
     if day.current is None:
         return day
     faulty = graph.faults(graph.links_of(day.current)) & UNRUNNABLE
-    vehicle, taken = tasks.current_vehicle.copy(), set(tasks.current_vehicle)
+    vehicle = tasks.current_vehicle.copy()
+    taken = set(tasks.current_vehicle)
     for block in day.current.runs if faulty.any() else ():
-        name, lasts = tasks.current_vehicle[block[0]], [block[0]]
+        name = tasks.current_vehicle[block[0]]
+        lasts = [block[0]]
         for v in block[1:]:
             options = graph.links(np.array(lasts), np.full(len(lasts), v))
             fits = graph.faults(options) & UNRUNNABLE == 0
-            part = int(fits.argmax()) if fits.any() else NONE
-            if part == NONE:
+            if fits.any():
+                part = fits.argmax()
+                vehicle[v] = vehicle[lasts[part]]
+                lasts[part] = v
+            else:
                 overlap = tasks.start[v] < tasks.end[lasts[-1]]
                 where = "trips overlap" if overlap else "the next trip cannot be reached"
-                why = f"block split(s) where {where}"
-                feed.notes.skipped[why] += 1
-                feed.notes.examples.setdefault(why, f"block {name!r} before trip {tasks.ids[v]!r}")
+                example = f"block {name!r} before trip {tasks.ids[v]!r}"
+                feed.notes.add(f"block split(s) where {where}", example)
                 vehicle[v] = unused_name(name, taken)
                 lasts.append(v)
-            else:
-                vehicle[v], lasts[part] = vehicle[lasts[part]], v
     return replace(day, tasks=replace(tasks, current_vehicle=vehicle))
 
 
 def _summary(day: Day, blocks: int) -> dict[str, Any]:
-    tasks, today = day.tasks, PreparedDay(day).today
+    tasks = day.tasks
+    today = PreparedDay(day).today
     return {
         "day": day.name,
         "trips": len(tasks),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from stovsp.problem.places import on_sphere
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.terminals import positions
+from stovsp.sources.gtfs.terminals import positions, stop_points
 
 _GUIDES = 12  # stops that say which part of a shape a trip uses
 _END_KM = 0.1  # how much nearer another part must be, for a trip not to use a shape to its end
@@ -19,12 +19,13 @@ _ASTRAY_KM = 1.0
 
 def trip_km(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame, detour: float) -> pd.Series:
     """NaN where neither the shape nor the stops tell. Trips that go one way are measured once."""
-    stops = feed.table("stops")
-    lat_lon, placed = positions(stops, "stop")
-    number = dict(zip(stops["stop_id"][placed], np.flatnonzero(placed), strict=True))
-    points, shapes = on_sphere(lat_lon), _shapes(feed, set(trips["shape_id"]) - {""})
+    stops = stop_points(feed.table("stops"))
+    number = {stop: i for i, stop in enumerate(stops)}
+    points = on_sphere(np.reshape([*stops.values()], (-1, 2)))
+    shapes = _shapes(feed, set(trips["shape_id"]) - {""})
     calls = calls.assign(stop=calls["stop_id"].map(number)).dropna(subset="stop")
-    called, shape_of = calls["stop"].to_numpy(int), trips["shape_id"].to_dict()
+    called = calls["stop"].to_numpy(int)
+    shape_of = trips["shape_id"].to_dict()
     known: dict[tuple[str, bytes], float] = {}
     km = {}
     for trip, rows in calls.groupby("trip_id").indices.items():
@@ -36,8 +37,7 @@ def trip_km(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame, detour: float)
                 known[way] = _steps(path).sum() * detour or np.nan
                 if shape:
                     why = "shape(s) missing or away from their stops, so km is from the stops"
-                    feed.notes.skipped[why] += 1
-                    feed.notes.examples.setdefault(why, f"shape {shape!r} of trip {trip!r}")
+                    feed.notes.add(why, f"shape {shape!r} of trip {trip!r}")
         km[trip] = known[way]
     return pd.Series(km, dtype=float).reindex(trips.index).round(3)
 
@@ -45,15 +45,13 @@ def trip_km(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame, detour: float)
 def _shapes(feed: Feed, wanted: set[str]) -> dict[str, np.ndarray]:
     if not wanted:
         return {}
-    form = replace(
-        feed.form("shapes"),
-        keep_rows=lambda part: part.convert("shape_id", wanted.__contains__, bool),
-    )
+    form = replace(feed.form("shapes"), keep_rows=lambda part: part.among("shape_id", wanted))
     table = feed.table("shapes", form)
     lat_lon, placed = positions(table, "shape_pt")
     order = np.argsort(table.floats("shape_pt_sequence"), kind="stable")
     order = order[placed[order]]
-    points, ids = on_sphere(lat_lon[order]), pd.Series(table["shape_id"][order])
+    points = on_sphere(lat_lon[order])
+    ids = pd.Series(table["shape_id"][order])
     return {name: points[rows] for name, rows in ids.groupby(ids).indices.items() if len(rows) > 1}
 
 
@@ -70,7 +68,9 @@ def _along(shape: np.ndarray, stops: np.ndarray) -> float:
         return np.nan
     stops = stops[np.linspace(0, len(stops) - 1, min(len(stops), _GUIDES)).round().astype(int)]
     stops, shape = stops - shape[0], shape - shape[0]
-    begin, step, length = shape[:-1], np.diff(shape, axis=0), _steps(shape)
+    begin = shape[:-1]
+    step = np.diff(shape, axis=0)
+    length = _steps(shape)
     ahead = stops @ step.T - (begin * step).sum(axis=1)  # stops × segments, as all that follow
     share = np.clip(ahead / np.maximum(length**2, 1e-12), 0, 1)
     apart = (stops**2).sum(axis=1)[:, None] - 2 * stops @ begin.T + (begin**2).sum(axis=1)
@@ -87,6 +87,7 @@ def _along(shape: np.ndarray, stops: np.ndarray) -> float:
     first = last = int(cost[-1].argmin())
     for i in reversed(range(len(stops) - 1)):
         first = int(np.append(cost[i, :first], cost[i, first] + alongside[i, first]).argmin())
-    km, ends = at[-1, last] - at[0, first], off[0, first] + off[-1, last]
+    km = at[-1, last] - at[0, first]
+    ends = off[0, first] + off[-1, last]
     follows = ends < _ASTRAY_KM and km + ends > 0.9 * _steps(stops).sum() and km > 0
     return float(km) if follows and cost[-1, last] < np.inf else np.nan

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from stovsp.errors import InputError
 from stovsp.sources.gtfs.block_ids import Trip, name_blocks
-from stovsp.sources.gtfs.copies import Copy, Service, make_copies, stamp, with_services
+from stovsp.sources.gtfs.copies import Copy, Service, make_copies, unchanged, with_services
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.patterns import Dated, blockings
 from stovsp.sources.gtfs.references import Changes, fixed_services, following_edits
-from stovsp.sources.gtfs.rewrite import Edits, Row, read_id, write_feed
-from stovsp.sources.gtfs.tods import Package
+from stovsp.sources.gtfs.rewrite import Edits, Row, date_text, read_id, write_feed
+from stovsp.sources.gtfs.tods import Supplement
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def export_gtfs(
     schedules: Sequence[Dated],
     season: Sequence[datetime.date] | None,
     out: Path,
-    tods: Package | None = None,
+    tods: Supplement | None = None,
 ) -> dict[str, int]:
     """Each schedule holds on the dates of `season` that run its trips, or else on its own date.
 
@@ -46,8 +46,9 @@ def export_gtfs(
     copies = make_copies(named, trips, frozenset(date.toordinal() for date in dates), lone)
     ids = feed.service_ids() | {trip.service for trip in trips.values()}
     copies, services = with_services(copies, trips, fixed_services(feed), ids)
-    changed = {name: each for name, each in copies.items() if not _as_it_was(name, trips, each)}
-    changes, edits = Changes(feed, copies, named, []), Edits()
+    changed = {name: each for name, each in copies.items() if each != unchanged(name, trips[name])}
+    changes = Changes(feed, copies, named, [])
+    edits = Edits()
     if changed or any(each.parted for each in named):
         edits = following_edits(changes) | _calendar_edits(feed, services)
     if changed:
@@ -83,7 +84,8 @@ def export_gtfs(
 
 def _trips(feed: Feed, horizon: datetime.date) -> dict[str, Trip]:
     """Where an id is repeated its first row holds, as in the importer."""
-    table, dates_of = feed.table("trips"), cache(partial(feed.dates_of, horizon=horizon))
+    table = feed.table("trips")
+    dates_of = cache(partial(feed.dates_of, horizon=horizon))
     trips: dict[str, Trip] = {}
     columns = table["trip_id"], table["service_id"], table["block_id"]
     for name, service, block in zip(*columns, strict=True):
@@ -92,20 +94,17 @@ def _trips(feed: Feed, horizon: datetime.date) -> dict[str, Trip]:
     return trips
 
 
-def _as_it_was(name: str, trips: Mapping[str, Trip], copies: list[Copy]) -> bool:
-    trip = trips[name]
-    return copies == [Copy(name, name, trip.block, 0, trip.service, trip.dates)]
-
-
 def _trip_rows(
     trips: Mapping[str, Trip], changed: Mapping[str, list[Copy]], rows: Iterator[Row]
 ) -> Iterator[Row]:
-    added, first_rows = [], dict[str, Row]()
+    added = []
+    first_rows = dict[str, Row]()
     for row in rows:
         if (name := read_id(row["trip_id"])) not in changed:
             yield row
             continue
-        repeated, trip = first_rows.setdefault(name, row) is not row, trips[name]
+        repeated = first_rows.setdefault(name, row) is not row
+        trip = trips[name]
         for copy in changed[name]:
             cells = (
                 ("trip_id", copy.id, name),
@@ -127,13 +126,14 @@ def _calendar_edits(feed: Feed, services: Mapping[str, Service]) -> Edits:
     cut_from = defaultdict(list)
     for name, service in services.items():
         cut_from[service.base].append(name)
-    weekly, (table, dates, _) = set(feed.table("calendar")["service_id"]), feed.exceptions
-    ordinal = dict(zip(table["date"], dates, strict=True))
+    weekly = set(feed.weekly.service)
+    ordinal = dict(zip(feed.exceptions.text, feed.exceptions.date, strict=True))
 
     def inherited(rows: Iterator[Row]) -> Iterator[Row]:
         seen = set()  # a row that the feed repeats is inherited once
         for row in rows:
-            base, date = read_id(row["service_id"]), ordinal.get(read_id(row.get("date", "")))
+            base = read_id(row["service_id"])
+            date = ordinal.get(read_id(row.get("date", "")))
             heirs = () if tuple(row.values()) in seen else cut_from.get(base, ())
             seen.add(tuple(row.values()))
             for name in dict.fromkeys([base, *heirs]):
@@ -146,7 +146,7 @@ def _calendar_edits(feed: Feed, services: Mapping[str, Service]) -> Edits:
             if service.base is None or service.base in weekly:
                 kind = "1" if service.base is None else "2"
                 for date in sorted(service.dates):
-                    yield {"service_id": name, "date": stamp(date), "exception_type": kind}
+                    yield {"service_id": name, "date": date_text(date), "exception_type": kind}
 
     edits = Edits()
     if services:

@@ -2,19 +2,25 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.sources.files.guard import claim
-from stovsp.sources.files.reader import Form, open_archive, read_stream, reading_errors
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.reader import (
+    EmptyTableError,
+    Form,
+    open_archive,
+    read_stream,
+    reading_errors,
+)
+from stovsp.sources.files.table import Reading, Table, check_tables
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.files.times import read_dates
 
@@ -50,12 +56,30 @@ _FORMS = {name: Form(*columns, lenient=True) for name, columns in _COLUMNS.items
 _KEYS = {"stops": "stop_id", "routes": "route_id", "calendar": "service_id"}
 
 
+class Weekly(NamedTuple):
+    """The rows of calendar.txt. Dates are ordinals or NaN, and `runs` is rows × weekdays."""
+
+    service: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    runs: np.ndarray
+
+
+class Exceptions(NamedTuple):
+    """The rows of calendar_dates.txt, each with its `date` as an ordinal and as `text`."""
+
+    service: np.ndarray
+    date: np.ndarray
+    text: np.ndarray
+    removed: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Feed:
     """`members` opens each file by its name. `notes` counts what was mended or skipped."""
 
     path: Path
-    members: dict[str, Callable[[], IO[bytes]]]
+    members: Mapping[str, Callable[[], IO[bytes]]]
     reading: Reading
     notes: Tally
     unread: dict[str, str] = field(default_factory=dict)  # why, by file
@@ -65,21 +89,22 @@ class Feed:
 
     def table(self, name: str, form: Form | None = None) -> Table:
         """Only trips and stop times must be there; any other file that is not is empty."""
-        member, needed = self.member(name), name in ("trips", "stop_times")
+        member = self.member(name)
         try:
             if member is None:
                 raise InputError(f"{self.path}: has no {name}.txt, so it is no GTFS feed")
-            source, form = f"{self.path}/{member}", form or self.form(name)
-            table = read_stream(self.members[member], source, [form], self.reading)[0]
+            forms = [form or self.form(name)]
+            table, _ = read_stream(
+                self.members[member], f"{self.path}/{member}", forms, self.reading
+            )
         except InputError as error:
-            if needed:
+            if name in ("trips", "stop_times"):
                 raise
-            if member and not str(error).endswith("is empty"):
+            if member and name not in self.unread and not isinstance(error, EmptyTableError):
                 self.unread[name] = str(error)
-                self.notes.skipped["file(s) left unread"] = len(self.unread)
-                self.notes.examples.setdefault("file(s) left unread", str(error))
+                self.notes.add("file(s) left unread", str(error))
             return Table(f"{self.path}/{name}.txt", {}, np.zeros(0, dtype=int))
-        table.check()
+        check_tables(table)
         if key := _KEYS.get(name):
             rows = pd.DataFrame(table.cells, dtype=object)
             twice = (rows.duplicated(key) & ~rows.duplicated()).to_numpy()
@@ -92,11 +117,13 @@ class Feed:
         """Any other file is of interest only for the columns that name trips or services."""
         if name in _FORMS:
             return _FORMS[name]
-        with reading_errors(f"{self.path}/{name}.txt"), self.members[str(self.member(name))]() as f:
-            top = f.readline(1 << 16).decode(self.reading.encoding, "replace").lower()
-        words = dict.fromkeys(re.findall(r"\w+", top))
+        words = dict.fromkeys(re.findall(r"\w+", self.first_line(name).lower()))
         named = tuple(word for word in words if word.endswith(("trip_id", "service_id")))
         return Form(named or ("trip_id",), TIMES, lenient=True)
+
+    def first_line(self, name: str) -> str:
+        with reading_errors(f"{self.path}/{name}.txt"), self.members[str(self.member(name))]() as f:
+            return f.readline(1 << 16).decode(self.reading.encoding, "replace")
 
     @cached_property
     def others(self) -> list[str]:
@@ -105,53 +132,48 @@ class Feed:
         return sorted({name[:-4] for name in names if name.endswith(".txt")} - _FORMS.keys())
 
     @cached_property
-    def _weekly(self) -> tuple[Table, np.ndarray, np.ndarray]:
+    def weekly(self) -> Weekly:
         table = self.table("calendar")
-        first, last = (
-            read_dates(table, c, self.reading.date_order) for c in ("start_date", "end_date")
-        )
-        self.notes.count(
-            table, np.isnan(first + last), "service_id", "service(s) without dates, skipped"
-        )
+        first = read_dates(table, "start_date", self.reading.date_order)
+        last = read_dates(table, "end_date", self.reading.date_order)
+        undated = np.isnan(first + last)
+        self.notes.count(table, undated, "service_id", "service(s) without dates, skipped")
         for day in WEEKDAYS:
             odd = ~np.isin(table.floats(day), (0, 1)) & (table[day] != "")
             self.notes.count(table, odd, day, "weekday(s) neither 0 nor 1, taken as 0")
-        return table, first, last
+        runs = np.column_stack([table.floats(day) == 1 for day in WEEKDAYS])
+        return Weekly(table["service_id"], first, last, runs)
 
     @cached_property
-    def exceptions(self) -> tuple[Table, np.ndarray, np.ndarray]:
+    def exceptions(self) -> Exceptions:
         table = self.table("calendar_dates")
         dates = read_dates(table, "date", self.reading.date_order)
-        self.notes.count(
-            table, np.isnan(dates), "date", "calendar exception(s) without a date, skipped"
-        )
+        undated = np.isnan(dates)
+        self.notes.count(table, undated, "date", "calendar exception(s) without a date, skipped")
         kind = table.floats("exception_type")
         odd = ~np.isin(kind, (1, 2)) & ("exception_type" in table)
         self.notes.count(table, odd, "exception_type", "exception(s) neither 1 nor 2, taken as 1")
-        return table, dates, kind == 2
+        return Exceptions(table["service_id"], dates, table["date"], kind == 2)
 
     def services(self, date: datetime.date) -> set[str]:
-        day, (weekly, first, last), (changes, dates, removed) = (
-            date.toordinal(),
-            self._weekly,
-            self.exceptions,
-        )
-        runs = (first <= day) & (day <= last) & (weekly.floats(WEEKDAYS[date.weekday()]) == 1)
-        today = dates == day
-        regular = set(weekly["service_id"][runs]) - set(changes["service_id"][today & removed])
-        return regular | set(changes["service_id"][today & ~removed])
+        weekly, changes = self.weekly, self.exceptions
+        day = date.toordinal()
+        runs = (weekly.first <= day) & (day <= weekly.last) & weekly.runs[:, date.weekday()]
+        today = changes.date == day
+        regular = set(weekly.service[runs]) - set(changes.service[today & changes.removed])
+        return regular | set(changes.service[today & ~changes.removed])
 
     def service_ids(self) -> set[str]:
-        return {*self._weekly[0]["service_id"], *self.exceptions[0]["service_id"]}
+        return {*self.weekly.service, *self.exceptions.service}
 
     def dates_of(self, service: str, horizon: datetime.date) -> frozenset[int]:
         """Its dates as ordinals: all up to `horizon`, and at least one of any that come later."""
-        (weekly, first, last), (changes, dates, removed) = self._weekly, self.exceptions
-        own = (changes["service_id"] == service) & np.isfinite(dates)
+        services, first, last, runs = self.weekly
+        changed, dates, _, removed = self.exceptions
+        own = (changed == service) & np.isfinite(dates)
         weeks = int((own & removed).sum()) + 1  # enough to outlast its exceptions
-        runs = np.column_stack([weekly.floats(day) == 1 for day in WEEKDAYS])
         regular: set[int] = set()
-        for row in np.flatnonzero((weekly["service_id"] == service) & np.isfinite(first + last)):
+        for row in np.flatnonzero((services == service) & np.isfinite(first + last)):
             end = min(last[row], max(first[row], horizon.toordinal()) + 7 * weeks)
             days = np.arange(int(first[row]), int(end) + 1)
             regular.update(days[runs[row, (days - 1) % 7]].tolist())
@@ -161,8 +183,8 @@ class Feed:
     @cached_property
     def span(self) -> list[datetime.date]:
         """The first and the last date of the calendars, if they have any."""
-        (_, first, last), (_, dates, removed) = self._weekly, self.exceptions
-        known = np.concatenate([first, last, dates[~removed]])
+        weekly, changes = self.weekly, self.exceptions
+        known = np.concatenate([weekly.first, weekly.last, changes.date[~changes.removed]])
         ends = (np.nanmin, np.nanmax) if np.isfinite(known).any() else ()
         return [datetime.date.fromordinal(int(end(known))) for end in ends]
 
@@ -179,20 +201,16 @@ def _open(path: Path) -> IO[bytes]:
 
 def open_feed(path: Path, reading: Reading) -> Feed:
     """The feed is wherever trips.txt lies, since many are zipped inside a folder."""
-    openers: dict[PurePosixPath, Callable[[], IO[bytes]]]
     if path.is_dir():
         with reading_errors(path):
             files = [file for file in (*path.glob("*"), *path.glob("*/*")) if file.is_file()]
-        openers = {
-            PurePosixPath(f.relative_to(path).as_posix()): partial(_open, f) for f in sorted(files)
-        }
+        named = {file.relative_to(path).as_posix(): partial(_open, file) for file in sorted(files)}
     else:
         claim(path, to_write=False)
         archive = open_archive(path)
         names = [name for name in archive.namelist() if not name.endswith("/")]
-        openers = {
-            PurePosixPath(name.replace("\\", "/")): partial(archive.open, name) for name in names
-        }
+        named = {name.replace("\\", "/"): partial(archive.open, name) for name in names}
+    openers = {PurePosixPath(name): opener for name, opener in named.items()}
     homes = sorted(
         (len(name.parts), name.parent) for name in openers if name.name.lower() == "trips.txt"
     )

@@ -30,14 +30,10 @@ def linked_blocks(feed: Feed, links: Table, tasks: pd.DataFrame) -> list[str]:
     A chain of links joins the block that its trips have. If they have none, or several, it is a
     block of its own, named after its first trip.
     """
-    block, following = (
-        dict(zip(tasks["task_id"], tasks["block_id"], strict=True)),
-        linked(links, tasks),
-    )
-    rows, running = (
-        zip(links["from_trip_id"], links["to_trip_id"], strict=True),
-        set(tasks["trip_id"]),
-    )
+    block = dict(zip(tasks["task_id"], tasks["block_id"], strict=True))
+    following = linked(links, tasks)
+    rows = zip(links["from_trip_id"], links["to_trip_id"], strict=True)
+    running = set(tasks["trip_id"])
     unused = np.array([{a, b} <= running and following.get(a) != b for a, b in rows], dtype=bool)
     why = "link(s) that do not lead from one trip to one later trip, not used"
     feed.notes.count(links, unused, "from_trip_id", why)
@@ -49,7 +45,6 @@ def linked_blocks(feed: Feed, links: Table, tasks: pd.DataFrame) -> list[str]:
         had = {block[task] for task in chain} - {""}
         if len(had) > 1:
             why = "chain(s) of linked trips taken out of their differing blocks"
-            feed.notes.skipped[why] += 1
-            feed.notes.examples.setdefault(why, f"from trip {first!r}")
+            feed.notes.add(why, f"from trip {first!r}")
         block |= dict.fromkeys(chain, had.pop() if len(had) == 1 else unused_name(first, taken))
     return list(block.values())

@@ -13,7 +13,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.timetable import clock_text, make_timetable
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
+from stovsp.sources.gtfs.trips import Filters, Spans, frequencies, read_trips, runs
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,8 @@ def by_pattern(
     services: Mapping[datetime.date, set[str]], trips: pd.DataFrame
 ) -> list[list[datetime.date]]:
     """The dates that run the same of `trips`, in order, less those that run none."""
-    used, groups = set(trips["service_id"]), defaultdict(list)
+    used = set(trips["service_id"])
+    groups = defaultdict(list)
     for date in sorted(services):
         if running := frozenset(services[date] & used):
             groups[running].append(date)
@@ -89,13 +90,16 @@ def blockings(
     for each in schedules:
         own[each.date].append(each)
     services = {date: feed.services(date) for date in {*dates, *own}}
-    trips, spans = read_trips(feed, set().union(*services.values()), Filters()), frequencies(feed)
+    trips, _ = read_trips(feed, set().union(*services.values()), Filters())
+    spans = frequencies(feed)
     running = {date: trips[trips["service_id"].isin(services[date])] for date in own}
     tasks = {date: _tasks(feed, own[date], running[date], spans) for date in own}
     if any(tasks[date]["trip_id"].nunique() < len(running[date]) for date in own):
         # Schedules of some routes hold whatever the other routes run.
         trips = trips[trips["route_id"].isin({r for t in tasks.values() for r in t["route_id"]})]
-    held, unplanned, asked = defaultdict(list), list[datetime.date](), set(dates)
+    held = defaultdict(list)
+    unplanned = list[datetime.date]()
+    asked = set(dates)
     for pattern in by_pattern(services, trips):
         latest = next((date for date in pattern if date in own), None)
         for date in pattern:
@@ -122,12 +126,7 @@ def blockings(
     return sorted(found, key=lambda each: (-len(each.dates), min(each.dates))), sorted(unplanned)
 
 
-def _tasks(
-    feed: Feed,
-    schedules: list[Dated],
-    running: pd.DataFrame,
-    spans: dict[str, list[tuple[int, int, int]]],
-) -> pd.DataFrame:
+def _tasks(feed: Feed, schedules: list[Dated], running: pd.DataFrame, spans: Spans) -> pd.DataFrame:
     """The runs, in order of time, of each trip that the schedules of one date touch."""
     owner: dict[str, Dated] = {}
     for each in schedules:

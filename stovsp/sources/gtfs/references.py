@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
 
+import pandas as pd
+
 from stovsp.errors import InputError
-from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.times import DAY
 from stovsp.sources.gtfs.block_ids import Named
 from stovsp.sources.gtfs.copies import Copy
 from stovsp.sources.gtfs.feed import TIMES, WINDOWS, Feed
-from stovsp.sources.gtfs.rewrite import Edits, Row, read_id
+from stovsp.sources.gtfs.rewrite import Edits, Row, read_id, time_text
 from stovsp.sources.gtfs.trips import stop_time
 
 log = logging.getLogger(__name__)
@@ -30,25 +31,22 @@ class Changes:
     dropped: list[Row]  # in-seat transfers that the new blocks break
 
     @cached_property
+    def _runs(self) -> pd.DataFrame:
+        return pd.concat([each.blocking.tasks for each in self.named])
+
+    @cached_property
     def starts(self) -> dict[str, float]:
-        tables = [each.blocking.tasks for each in self.named]
-        return {k: v for t in tables for k, v in zip(t["task_id"], t["start"], strict=True)}
+        return dict(zip(self._runs["task_id"], self._runs["start"], strict=True))
 
     @cached_property
     def written(self) -> dict[str, float]:
         """When each trip starts in stop_times.txt, which for one with frequencies is a pattern."""
-        return {
-            trip: start
-            for t in (each.blocking.tasks for each in self.named)
-            for trip, start in zip(
-                t["trip_id"], t["start"] - t["shift"] + t["retimed"], strict=True
-            )
-        }
+        starts = self._runs["start"] - self._runs["shift"] + self._runs["retimed"]
+        return dict(zip(self._runs["trip_id"], starts, strict=True))
 
     @cached_property
     def attributed(self) -> dict[str, str]:
-        table = self.feed.table("attributions")
-        return dict(zip(table["attribution_id"], table["trip_id"], strict=True))
+        return self.feed.table("attributions").lookup("attribution_id", "trip_id")
 
 
 # A row, and the copy that stands for each trip that it names, give the new row, or none.
@@ -60,7 +58,8 @@ def _renamed(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
 
 
 def _stop_time(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
-    new, copy = _renamed(changes, row, copies), copies["trip_id"]
+    new = _renamed(changes, row, copies)
+    copy = copies["trip_id"]
     for column in (*TIMES, *WINDOWS) if copy.shift else ():
         if row.get(column) and (minutes := stop_time(read_id(row[column]))) >= 0:
             start = changes.written[read_id(row["trip_id"])]
@@ -72,8 +71,8 @@ def _stop_time(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
                     f"earlier, as its {column} {row[column].strip()!r} would fall before "
                     "00:00:00. Change its shift_minutes"
                 )
-            seconds = max(seconds, 0)  # a run that leaves at midnight may arrive before it
-            new[column] = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+            # A run that leaves at midnight may arrive before it.
+            new[column] = time_text(max(seconds, 0) / 60)
     return new
 
 
@@ -83,10 +82,10 @@ def _frequency(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row | Non
 
 
 def _attribution(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
-    new, copy = _renamed(changes, row, copies), copies["trip_id"]
-    if row.get("attribution_id", "").strip() and copy.id not in changes.copies:
-        new["attribution_id"] = f"{row['attribution_id'].strip()}_{copy.id}"
-    return new
+    copy = copies["trip_id"]
+    if (own := row.get("attribution_id", "").strip()) and copy.id not in changes.copies:
+        row = row | {"attribution_id": f"{own}_{copy.id}"}
+    return _renamed(changes, row, copies)
 
 
 def _translation(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row | None:
@@ -145,7 +144,8 @@ def _columns(feed: Feed, name: str, ending: str) -> tuple[str, ...]:
 
 def following_edits(changes: Changes) -> Edits:
     """An edit for each file with rows that must follow."""
-    feed, edits = changes.feed, Edits()
+    feed = changes.feed
+    edits = Edits()
     differ = {t for t, each in changes.copies.items() if any(c.id != t or c.shift for c in each)}
     references = dict(TRIP_REFERENCES)
     for name in feed.others:
@@ -159,9 +159,8 @@ def following_edits(changes: Changes) -> Edits:
         if trips and (name == "stop_times" or any(trips & set(feed.table(name)[k]) for k in keys)):
             edits[name] = (), partial(_followed, changes, keys, follow)
     for name, why in feed.unread.items():
-        with reading_errors(feed.path), feed.members[str(feed.member(name))]() as file:
-            if re.search(rb"(?i)(trip|service)_id", file.readline(1 << 16)):
-                log.warning("%s. The file is kept as it is, and may miss copied trips", why)
+        if re.search(r"(?i)(trip|service)_id", feed.first_line(name)):
+            log.warning("%s. The file is kept as it is, and may miss copied trips", why)
     return edits
 
 

@@ -1,6 +1,7 @@
 """Write a feed again, with the rows of some files edited and the bytes of the others kept."""
 
 import csv
+import datetime
 import io
 import shutil
 import zipfile
@@ -8,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from stovsp.errors import InputError
-from stovsp.sources.files.reader import Form, clean, from_header, reading_errors
+from stovsp.sources.files.reader import EmptyTableError, Form, clean, from_header, reading_errors
+from stovsp.sources.files.table import check_tables
 from stovsp.sources.files.writer import atomic
 from stovsp.sources.gtfs.feed import Feed
 
@@ -23,12 +24,22 @@ def read_id(cell: str) -> str:
     return clean(cell.encode(errors="surrogateescape").decode(errors="replace"))
 
 
+def date_text(ordinal: int) -> str:
+    return f"{datetime.date.fromordinal(ordinal):%Y%m%d}"
+
+
+def time_text(minutes: float) -> str:
+    seconds = round(60 * minutes)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
 def write_feed(feed: Feed, out: Path, edits: Edits) -> None:
     edited = {feed.member(name) or f"{name}.txt": name for name in edits}
     with atomic(out) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-        for member in feed.members | edited:
+        for member in {**feed.members, **edited}:
             entry = zipfile.ZipInfo(member)  # with no date, so the same input gives the same bytes
-            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            entry.external_attr = 0o644 << 16
             with (
                 reading_errors(f"{feed.path}/{member}", feed.reading.encoding),
                 feed.members.get(member, io.BytesIO)() as source,
@@ -49,12 +60,11 @@ def _rewrite(
         io.TextIOWrapper(stream, feed.reading.encoding, "surrogateescape", newline="")
         for stream in (source, target)
     )
-    form, faults = feed.form(name) if feed.member(name) else Form(needed), list[str]()
+    form = feed.form(name) if feed.member(name) else Form(needed)
+    faults: list[str] = []
     try:
         rows = from_header(old, f"{feed.path}/{name}.txt", [form], feed.reading, faults)[0]
-    except InputError as error:
-        if not str(error).endswith("is empty"):
-            raise
+    except EmptyTableError:
         rows = iter([[]])
     top = next(rows)
     names = zip(form.names(top, feed.reading), top, strict=True)
@@ -68,5 +78,4 @@ def _rewrite(
         edit(blank | dict(zip(keys, row, strict=False)) for row in rows if any(row))
     )
     new.detach()
-    if faults:
-        raise InputError("\n".join(faults))
+    check_tables(faults=faults)

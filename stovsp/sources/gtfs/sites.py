@@ -1,24 +1,23 @@
 """Find the places of an operator's garages and chargers among the stops of a feed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stovsp.errors import InputError, nearest
+from stovsp.errors import nearest
 from stovsp.problem.places import on_sphere
 from stovsp.sources.files import day_tables
 from stovsp.sources.files.day_tables import FORMS
 from stovsp.sources.files.reader import read_table
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.table import Reading, Table, check_tables, first_alike
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.terminals import positions, terminals
+from stovsp.sources.gtfs.terminals import Points, stop_points, terminals
 
-Points = dict[str, tuple[float, float]]
 _SAME_KM = 0.15
 _FAR_KM = 200
 
@@ -62,8 +61,7 @@ def read_sites(
         parts[role] = tuple(replace(row, place=at) for row, at in zip(rows, places, strict=True))
     if "vehicle_types" in tables:
         parts["vehicle_types"] = day_tables.read_vehicle_types(tables["vehicle_types"])
-    if faults := [fault for table in tables.values() for fault in table.faults]:
-        raise InputError("\n".join(dict.fromkeys(faults)))
+    check_tables(*tables.values())
     return Sites(parts, points, place_of)
 
 
@@ -74,7 +72,7 @@ def _table(role: str, path: Path, reading: Reading) -> Table:
         axes = {**FORMS["places"].aliases, "stop_lat": "lat", "stop_lon": "lon"}
         aliases = {**form.aliases, **stop, **axes}
         form = replace(form, optional=(*form.optional, "lat", "lon"), aliases=aliases)
-    return read_table(path, [form], reading)[0]
+    return read_table(path, form, reading)
 
 
 def _locate(
@@ -83,9 +81,10 @@ def _locate(
     if not tables:
         return {}, {}
     stops = feed.table("stops")
-    lat_lon, placed = positions(stops, "stop")
-    new = _new_places(tables, dict(zip(stops["stop_id"][placed], lat_lon[placed], strict=True)))
-    ids, called = set(stops["stop_id"]), defaultdict(list)
+    position = stop_points(stops)
+    new = _new_places(tables, position)
+    ids = set(stops["stop_id"])
+    called = defaultdict(list)
     for stop, name in zip(stops["stop_id"], stops["stop_name"], strict=True):
         called[name.casefold()].append(stop)
     meant = {
@@ -97,7 +96,8 @@ def _locate(
     named = [stop for each in meant.values() for stop in each]
     terminal, points, _ = terminals(replace(feed, notes=Tally()), [*ends, *named], metres)
     busy = {terminal[stop] for stop in ends}
-    place_of, why = {}, {}
+    place_of = {}
+    why = {}
     for name, found in meant.items():
         options = {terminal[stop] for stop in found}
         options = options & busy or options
@@ -110,9 +110,8 @@ def _locate(
         elif name not in listed:
             hint = nearest(name, {*ids, *stops["stop_name"], *new})
             why[name] = f"is no stop's id or name, and has no lat and lon{hint}"
-    for name, here in new.items() if placed.any() else ():
-        km = np.linalg.norm(on_sphere(lat_lon[placed]) - on_sphere(np.array([here])), axis=1).min()
-        if km > _FAR_KM:
+    for name, here in new.items() if position else ():
+        if (km := _km(here, [*position.values()])) > _FAR_KM:
             why[name] = (
                 f"is {km:,.0f} km from the nearest stop; are lat and lon the right way round?"
             )
@@ -122,26 +121,28 @@ def _locate(
     return {at: points[at] for at in place_of.values() if at in points} | new, place_of
 
 
-def _new_places(tables: list[Table], stops: Mapping[str, np.ndarray]) -> Points:
+def _km(here: tuple[float, float], others: list[tuple[float, float]]) -> float:
+    """To the nearest of `others`."""
+    points = on_sphere(np.array([here, *others]))
+    return np.linalg.norm(points[1:] - points[0], axis=1).min()
+
+
+def _new_places(tables: list[Table], stops: Points) -> Points:
     """A row may repeat the position of a stop, or of an earlier row, but not move it."""
     new: Points = {}
     for table in tables:
-        lat, lon = (table.numbers(c, -m, m, optional=True) for c, m in (("lat", 90), ("lon", 180)))
-        table.fault(table.blank("lat") != table.blank("lon"), "place", "has half a position")
         moved = np.zeros(len(table), bool)
-        for i in np.flatnonzero(np.isfinite(lat + lon)):
-            name, here = table["place"][i], (float(lat[i]), float(lon[i]))
+        for row, here in day_tables.read_positions(table, {"lat": 90, "lon": 180}).items():
+            name = table["place"][row]
             there = stops[name] if name in stops else new.setdefault(name, here)
-            moved[i] = np.linalg.norm(np.subtract(*on_sphere(np.array([here, there])))) > _SAME_KM
+            moved[row] = _km(here, [there]) > _SAME_KM
         table.fault(moved, "place", "is a stop or an earlier row's place, and lies elsewhere")
     return new
 
 
 def _named_once(table: Table, places: np.ndarray) -> None:
     """Two names for one place would hide that its row is there twice."""
-    first: dict[tuple[str, str], int] = {}
-    keys = zip(places, table["vehicle_type"], strict=True)
-    earlier = [first.setdefault(key, i) for i, key in enumerate(keys)]
+    earlier = first_alike(places, table["vehicle_type"])
     table.fault(
         table["place"] != table["place"][earlier],
         "place",

@@ -16,9 +16,9 @@ from stovsp.problem.schedule import NONE, Schedule, unused_name
 from stovsp.problem.stops import as_run
 from stovsp.sources.files.times import DAY
 from stovsp.sources.gtfs.block_ids import Named
-from stovsp.sources.gtfs.copies import Copy, stamp
+from stovsp.sources.gtfs.copies import Copy
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.rewrite import Edits, Row
+from stovsp.sources.gtfs.rewrite import Edits, Row, date_text, time_text
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ _COLUMNS = {
     "vehicles": ("vehicle_id", "vehicle_label"),
     "vehicle_assignments": ("date", "service_id", "block_id", "vehicle_id"),
 }  # fmt: skip
-COUNTED = {
+_COUNTED = {
     "pull-out": "pull_outs",
     "pull-back": "pull_ins",
     "deadhead": "empty_runs",
@@ -58,17 +58,25 @@ class Move:
 
 def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
     """A vehicle leaves its garage as late as it can, and anywhere else as soon as it can."""
-    graph, ends, tasks = as_run(day.graph, schedule), block_ends(day.graph, schedule), day.tasks
-    links, travel = graph.links_of(schedule), np.zeros(len(tasks))
+    graph = as_run(day.graph, schedule)
+    ends = block_ends(day.graph, schedule)
+    tasks = day.tasks
+    links = graph.links_of(schedule)
+    travel = np.zeros(len(tasks))
     travel[links.tail] = links.travel
     for run in schedule.runs:
         home = day.rules.depot if schedule.depot is None else schedule.depot[run[0]]
-        garage, found = ("garage", home or ""), []
+        garage = ("garage", home or "")
+        found = []
         for u in run:
-            name, v, before = tasks.ids[u], schedule.following[u], schedule.preceding[u]
+            name = tasks.ids[u]
+            v = schedule.following[u]
+            before = schedule.preceding[u]
             if home and (before == NONE or ends[before]):
                 found += _pull_out(day, graph, garage, u)
-            here, place, now = ("destination", name), tasks.destination[u], graph.end[u]
+            here = ("destination", name)
+            place = tasks.destination[u]
+            now = graph.end[u]
             left = graph.pull_in[u] if ends[u] else travel[u]
             if schedule.charge_at is not None and (call := schedule.charge_at[u]):
                 to, arrive, minutes = graph.stops[u][["to_minutes", "plug_in", "minutes"]].item()
@@ -83,19 +91,16 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
                 found += [Move("pull-back", name, (here, garage), now, left)]
             elif not ends[u] and (place != tasks.origin[v] or here[0] != "destination"):
                 found += [Move("deadhead", name, (here, ("origin", tasks.ids[v])), now, left)]
-        _check_times(
-            day.name,
-            found,
-            dict(
-                zip(tasks.ids[run], zip(graph.start[run], graph.end[run], strict=True), strict=True)
-            ),
-        )
+        trips = [(graph.start[u], graph.end[u], tasks.ids[u]) for u in run]
+        _check_times(day.name, trips + [(m.start, m.start + m.minutes, m.task) for m in found])
         yield from found
 
 
 def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int) -> list[Move]:
-    name, out = day.tasks.ids[u], graph.pull_out[u]
-    origin, top_up = ("origin", name), graph.stops[len(graph) + u] if graph.garages else None
+    name = day.tasks.ids[u]
+    out = graph.pull_out[u]
+    origin = ("origin", name)
+    top_up = graph.stops[len(graph) + u] if graph.garages else None
     if not graph.garages or top_up is None or not top_up["minutes"]:
         return [Move("pull-out", name, (garage, origin), graph.start[u] - out, out)]
     place = graph.garages.chargers[top_up["charger"]].place
@@ -108,9 +113,8 @@ def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int) -> list[Move]:
     ]
 
 
-def _check_times(day: str, found: list[Move], tasks: Mapping[str, tuple[float, float]]) -> None:
-    spans = [(move.start, move.start + move.minutes, move.task) for move in found]
-    spans += [(*times, task) for task, times in tasks.items()]
+def _check_times(day: str, spans: list[tuple[float, float, str]]) -> None:
+    """One vehicle's trips and moves, each as its start, its end and its task, must not overlap."""
     free = -np.inf
     for start, end, task in sorted(spans):
         if start < free - _SECOND or not np.isfinite(start + end):
@@ -121,7 +125,7 @@ def _check_times(day: str, found: list[Move], tasks: Mapping[str, tuple[float, f
         free = end
 
 
-class Package:
+class Supplement:
     """Gathers the rows. New ids stay apart from the feed's."""
 
     def __init__(self, feed: Feed) -> None:
@@ -158,7 +162,7 @@ class Package:
 
     def counts(self) -> dict[str, int]:
         kinds = [row["TODS_trip_type"] for row in self.rows["trips_supplement"]]
-        counts = {key: kinds.count(kind) for kind, key in COUNTED.items()}
+        counts = {key: kinds.count(kind) for kind, key in _COUNTED.items()}
         return counts | {"vehicles": len(self.labels)}
 
     def _add(self, name: str, *cells: str) -> None:
@@ -166,53 +170,55 @@ class Package:
 
     def _runs(self, named: Named) -> dict[str, dict[str, frozenset[int]]]:
         """Adds a trip for each move. Returns the services of each block, with their dates."""
-        blocking, services = named.blocking, dict[bool, str]()
+        blocking = named.blocking
+        services = dict[bool, str]()
         stops = blocking.tasks.set_index("task_id")[["origin", "destination"]].to_dict()
         used: dict[str, dict[str, frozenset[int]]] = defaultdict(dict)
         for dated in blocking.schedules:
             assert dated.day is not None
             for move in moves(dated.day, dated.schedule):
                 # No time may be negative, so a run before midnight is of the date before.
-                eve, block = bool(round(60 * move.start) < 0), named.block_of[move.task]
+                eve = bool(round(60 * move.start) < 0)
+                block = named.block_of[move.task]
                 if eve not in services:
                     services[eve] = self._service(sorted(date - eve for date in blocking.dates))
                 if not eve:
                     used[block][services[eve]] = blocking.dates
-                wanted = f"{move.task}_{move.kind}_{stamp(min(blocking.dates))}"
+                wanted = f"{move.task}_{move.kind}_{date_text(min(blocking.dates))}"
                 trip = unused_name(wanted, self.taken["trip"])
                 self._add("trips_supplement", self.route, services[eve], trip, block, move.kind)
                 for i, (what, name) in enumerate(move.spots):
                     stop = stops[what][name] if what in stops else self._stop(dated.day, what, name)
-                    time = _time(move.start + i * move.minutes + DAY * eve)
+                    time = time_text(move.start + i * move.minutes + DAY * eve)
                     self._add("stop_times_supplement", trip, time, time, stop, str(i + 1))
         return used
 
     def _service(self, dates: list[int]) -> str:
-        service = unused_name(f"deadheads_{stamp(dates[0])}", self.taken["service"])
+        service = unused_name(f"deadheads_{date_text(dates[0])}", self.taken["service"])
         for date in dates:
-            self._add("calendar_dates_supplement", service, stamp(date), "1")
+            self._add("calendar_dates_supplement", service, date_text(date), "1")
         return service
 
     def _stop(self, day: Day, what: str, place: str) -> str:
         """A place may be a station, at which no trip can call, so each gets a stop of its own."""
         if (what, place) not in self.stops:
             stop = self.stops[what, place] = unused_name(f"{what}_{place}", self.taken["stop"])
-            table, known = self.feed.table("stops"), day.places.geographic and day.places.points
+            table = self.feed.table("stops")
+            known = day.places.geographic and day.places.points
             name = next(iter(table["stop_name"][table["stop_id"] == place]), "") or place
             lat, lon = map(str, known[place]) if known and place in known else ("", "")
             self._add("stops_supplement", stop, name, lat, lon, what)
         return self.stops[what, place]
 
     def _assign(self, named: Named, services: Mapping[str, Mapping[str, frozenset[int]]]) -> None:
-        vehicles, taken = defaultdict(set), set[str]()
+        vehicles = defaultdict(set)
+        taken = set[str]()
         for dated in named.blocking.schedules:
             schedule = dated.schedule
             ids = schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids
             for run in schedule.runs:
-                vehicle, about = (
-                    unused_name(ids[run[0]], taken),
-                    (schedule.vehicle_type, schedule.depot),
-                )
+                vehicle = unused_name(ids[run[0]], taken)
+                about = (schedule.vehicle_type, schedule.depot)
                 label = ", ".join(c[run[0]] for c in about if c is not None and c[run[0]])
                 self.labels[vehicle] = label if self.labels.get(vehicle, label) == label else ""
                 for task in schedule.task_ids[run]:
@@ -228,9 +234,4 @@ class Package:
         for date in sorted(named.blocking.dates):
             for block, vehicle in one.items():
                 for service in (name for name, dates in services[block].items() if date in dates):
-                    self._add("vehicle_assignments", stamp(date), service, block, vehicle)
-
-
-def _time(minutes: float) -> str:
-    seconds = round(60 * minutes)
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+                    self._add("vehicle_assignments", date_text(date), service, block, vehicle)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.problem.shifts import Transfer
+from stovsp.sources.files.tally import RowFilter
 from stovsp.sources.gtfs.feed import Feed
 
 LONGEST_SPARE = 30  # minutes; a longer wait is no timed transfer, unless a row names both trips
@@ -16,7 +17,7 @@ _ROUTE, _TRIP = 1, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Promises:
+class TimedTransfers:
     """`rows` are those of transfers.txt, in which a number stands for what each side names.
 
     `arrivals` and `departures` have a trip's call once for each side that names it.
@@ -74,39 +75,40 @@ def _of_runs(calls: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     return calls.assign(time=seconds).drop(columns=["trip_id", "shift"])
 
 
-def read_promises(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame) -> Promises | None:
+def read_timed_transfers(
+    feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame
+) -> TimedTransfers | None:
     """None if the feed promises no transfer."""
     table = feed.table("transfers")
     kind = np.where(table["transfer_type"] == "", 0, table.floats("transfer_type"))
-    keep = ~np.isin(kind, (4, 5))  # these are about staying on board
-    feed.notes.skip(
-        table, keep, ~np.isin(kind, range(4)), "transfer_type", "transfer(s) of no type, skipped"
-    )
+    usable = RowFilter(table, feed.notes)
+    usable.kept &= ~np.isin(kind, (4, 5))  # these are about staying on board
+    usable.skip(~np.isin(kind, range(4)), "transfer_type", "transfer(s) of no type, skipped")
     needs = table.floats("min_transfer_time")
     needs = np.where(needs % 1 == 0, needs, np.nan)  # 1,200 would be read as 1.2 seconds
-    unread = keep & ~table.blank("min_transfer_time") & ~(needs >= 0)
+    unread = usable.kept & ~table.blank("min_transfer_time") & ~(needs >= 0)
     feed.notes.count(
         table, unread, "min_transfer_time", "transfer time(s) not in whole seconds, taken as 0"
     )
-    rows, sides, ranks = pd.DataFrame({"needs": np.fmax(needs, 0), "timed": kind == 1}), {}, []
+    rows = pd.DataFrame({"needs": np.fmax(needs, 0), "timed": kind == 1})
+    sides = {}
+    ranks = []
     for end in ("from", "to"):
         stop, route, trip = (table[f"{end}_{name}_id"] for name in _NAMES)
         nowhere = (kind == 1) & (stop == "") & (trip == "")
-        feed.notes.skip(
-            table, keep, nowhere, f"{end}_stop_id", "timed transfer(s) without a stop, skipped"
-        )
+        usable.skip(nowhere, f"{end}_stop_id", "timed transfer(s) without a stop, skipped")
         named = {"stop": stop, "route": np.where(trip == "", route, ""), "trip": trip}
         side = pd.DataFrame(named, dtype=object)
         rows[end] = side[end] = side.groupby(_NAMES).ngroup()
         sides[end] = side[(stop != "") | (trip != "")].drop_duplicates()
         ranks.append(np.select([trip != "", route != ""], [_TRIP, _ROUTE]))
-    rows["rank"], rows["names_both"] = sum(ranks), np.minimum(*ranks) > 0
+    rows["rank"] = sum(ranks)
+    rows["names_both"] = np.minimum(*ranks) > 0
     # Between stops or routes, type 2 only says how long the walk is.
     rows["promise"] = (kind == 1) | ((kind == 2) & (rows["rank"] >= _TRIP + _ROUTE))
-    if not (rows := rows[keep])["promise"].any():
+    if not (rows := rows[usable.kept])["promise"].any():
         return None
-    stops = feed.table("stops")
-    station = dict(zip(stops["stop_id"], stops["parent_station"], strict=True))
+    station = feed.table("stops").lookup("stop_id", "parent_station")
     lines = trips.assign(
         route=trips.groupby("route_id").ngroup(),
         line=trips.groupby(["route_id", "destination"]).ngroup(),
@@ -115,7 +117,7 @@ def read_promises(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame) -> Promi
         _named(calls.rename(columns={time: "time"}), lines, sides[end], station)
         for end, time in (("from", "off"), ("to", "on"))
     )
-    return Promises(rows, arrivals.drop(columns="line"), departures)
+    return TimedTransfers(rows, arrivals.drop(columns="line"), departures)
 
 
 def _named(
@@ -126,7 +128,8 @@ def _named(
     named |= {stop for stop, up in station.items() if up in named}
     calls = calls[calls["time"].notna() & (calls["stop_id"].isin(named) | calls["outer"])]
     calls = calls.join(lines, on="trip_id", how="inner").reset_index(names="call")
-    stop, found = calls["stop_id"], []
+    stop = calls["stop_id"]
+    found = []
     parent = stop.map({stop: up for stop, up in station.items() if up})
     places = (1, stop), (0, parent), (0, pd.Series("", calls.index).where(calls["outer"]))
     scopes = ("", ""), (calls["route_id"], ""), ("", calls["trip_id"])

@@ -13,21 +13,10 @@ from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.table import Table
 from stovsp.sources.files.times import DAY, clock_minutes
 from stovsp.sources.gtfs.feed import TIMES, Feed
+from stovsp.sources.gtfs.modes import mode_of
 
-# Route types of the reference, then the first digits of the extended ones.
-_MODES = {
-    "bus": ((3,), (2, 7)),
-    "tram": ((0, 5), (9,)),
-    "metro": ((1,), (4, 5, 6)),
-    "rail": ((2,), (1, 3)),
-    "ferry": ((4,), (10, 12)),
-    "lift": ((6,), (13,)),
-    "funicular": ((7,), (14,)),
-    "trolleybus": ((11,), (8,)),
-    "monorail": ((12,), ()),
-    "air": ((), (11,)),
-    "taxi": ((), (15,)),
-}
+# For each trip with frequencies: (first start, end, headway) in seconds. The end is exclusive.
+Spans = dict[str, list[tuple[int, int, int]]]
 
 
 @dataclass(frozen=True)
@@ -44,50 +33,36 @@ def run_id(trip: str, minutes: float) -> str:
     return f"{trip}@{clock_text(minutes)}"
 
 
-def read_trips(feed: Feed, services: Collection[str], filters: Filters) -> pd.DataFrame:
-    """A row for each usable trip of these services, indexed by its id."""
-    return trips_and_calls(feed, services, filters)[0]
-
-
-def trips_and_calls(
+def read_trips(
     feed: Feed, services: Collection[str], filters: Filters
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As `read_trips`, with a row for each call that a trip makes at a stop."""
+    """A row for each usable trip of these services, indexed by its id, and one for each call."""
     table = feed.table("trips")
-    listed = feed.service_ids()
-    unlisted = table.convert("service_id", lambda service: service not in listed, bool)
+    unlisted = ~table.among("service_id", feed.service_ids())
     feed.notes.count(table, unlisted, "service_id", "trip(s) whose service is in no calendar")
-    keep = table.convert("service_id", lambda service: service in services, bool)
+    keep = table.among("service_id", services)
     repeated = pd.Series(table["trip_id"]).duplicated().to_numpy() | (table["trip_id"] == "")
     # Whichever date its second row is for, a repeated id casts doubt on the first.
     doubted = repeated & pd.Series(table["trip_id"]).isin(table["trip_id"][keep]).to_numpy()
     feed.notes.count(table, doubted, "trip_id", "trip(s) with a blank or repeated id, skipped")
-    keep &= ~repeated
-    table = table.where(keep)
+    table = table.where(keep & ~repeated)
     routes = _routes(feed, set(table["route_id"]), filters)
-    table = table.where(table.convert("route_id", lambda route: route in routes, bool))
+    table = table.where(table.among("route_id", routes))
     ends, calls = _ends(feed, table["trip_id"])
     keep = np.isfinite(ends["start"] + ends["end"]) & (ends["end"] >= ends["start"])
     feed.notes.count(table, ~keep, "trip_id", "trip(s) without two timed stops in order, skipped")
-    columns = {
-        name: table[name] for name in ("service_id", "block_id", "route_id", "shape_id")
-    } | ends
+    columns = {name: table[name] for name in ("service_id", "block_id", "route_id", "shape_id")}
+    columns |= ends
     columns["mode"] = table.convert("route_id", routes.__getitem__, object)
     return pd.DataFrame(columns, index=pd.Index(table["trip_id"], dtype=object))[keep], calls
 
 
-def mode_of(route_type: float) -> str:
-    for name, (basic, extended) in _MODES.items():
-        if route_type in basic or (route_type >= 100 and route_type // 100 in extended):
-            return name
-    return "bus" if np.isnan(route_type) else f"type {route_type:g}"
-
-
 def _routes(feed: Feed, used: set[str], filters: Filters) -> dict[str, str]:
     """The mode of each route that passes the filters."""
-    table, agency = feed.table("routes"), feed.table("agency")
+    table = feed.table("routes")
+    agency = feed.table("agency")
     modes = np.array([mode_of(kind) for kind in table.floats("route_type")], dtype=object)
-    names = dict(zip(agency["agency_id"], agency["agency_name"], strict=True))
+    names = agency.lookup("agency_id", "agency_name")
     owner = np.where(
         (table["agency_id"] == "") & (len(agency) == 1), next(iter(names), ""), table["agency_id"]
     )
@@ -114,59 +89,37 @@ def _routes(feed: Feed, used: set[str], filters: Filters) -> dict[str, str]:
 
 
 def _ends(feed: Feed, trips: np.ndarray) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
-    table, number = feed.table("stop_times"), {trip: i for i, trip in enumerate(trips)}
+    table = feed.table("stop_times")
+    number = {trip: i for i, trip in enumerate(trips)}
     trip = table.convert("trip_id", lambda name: number.get(name, -1), int)
     table, trip = table.where(trip >= 0), trip[trip >= 0]
     sequence = table.floats("stop_sequence")
     unnumbered = np.isin(trip, trip[np.isnan(sequence)])
-    feed.notes.count(
-        table,
-        np.isnan(sequence),
-        "stop_sequence",
-        "stop time(s) without a sequence, taken in file order",
-    )
+    why = "stop time(s) without a sequence, taken in file order"
+    feed.notes.count(table, np.isnan(sequence), "stop_sequence", why)
     order = np.lexsort((np.where(unnumbered, 0, sequence), trip))
     order = order[~_fused(feed, table, trip, sequence)[order]]
     table, trip = table.where(order), trip[order]
-    arrival, departure = (
-        stop_minutes(table, column) for column in ("arrival_time", "departure_time")
-    )
-    arrival, departure = (
-        np.where(np.isnan(arrival), departure, arrival),
-        np.where(np.isnan(departure), arrival, departure),
-    )
+    arrival, departure = call_times(table)
     usable = np.isfinite(arrival) & (table["stop_id"] != "")
     outer = (np.diff(trip, prepend=-1) != 0) | (np.diff(trip, append=-1) != 0)
-    feed.notes.count(
-        table,
-        outer & ~usable,
-        "trip_id",
-        "trip end(s) without a time or stop, moved to the nearest timed stop",
-    )
+    why = "trip end(s) without a time or stop, moved to the nearest timed stop"
+    feed.notes.count(table, outer & ~usable, "trip_id", why)
     timed = np.flatnonzero(usable)
     first, last = (timed[np.diff(trip[timed], **{side: -1}) != 0] for side in ("prepend", "append"))
     first, last = first[first < last], last[first < last]
     wrapped = arrival[last] - departure[first] < -DAY / 2
-    feed.notes.count(
-        table.where(last),
-        wrapped,
-        "arrival_time",
-        "trip(s) whose clock restarts at midnight, carried past 24:00",
-    )
-    ends = {
-        "start": np.full(len(trips), np.nan),
-        "end": np.full(len(trips), np.nan),
-        "origin": np.full(len(trips), "", dtype=object),
-        "destination": np.full(len(trips), "", dtype=object),
-    }
-    values = (
-        departure[first],
-        arrival[last] + DAY * wrapped,
-        table["stop_id"][first],
-        table["stop_id"][last],
-    )
-    for column, value in zip(ends.values(), values, strict=True):
-        column[trip[first]] = value
+    why = "trip(s) whose clock restarts at midnight, carried past 24:00"
+    feed.notes.count(table.where(last), wrapped, "arrival_time", why)
+    ends = {}
+    for name, blank, values in (
+        ("start", np.nan, departure[first]),
+        ("end", np.nan, arrival[last] + DAY * wrapped),
+        ("origin", "", table["stop_id"][first]),
+        ("destination", "", table["stop_id"][last]),
+    ):
+        ends[name] = np.full(len(trips), blank, dtype=values.dtype)
+        ends[name][trip[first]] = values
     early = arrival < ends["start"][trip] - DAY / 2, departure < ends["start"][trip] - DAY / 2
     times = np.where(usable, [arrival + DAY * early[0], departure + DAY * early[1]], np.nan)
     return ends, _calls(table, times, first, last)
@@ -183,11 +136,10 @@ def _fused(feed: Feed, table: Table, trip: np.ndarray, sequence: np.ndarray) -> 
     low, high = (rows.groupby("trip")["sequence"].transform(end) for end in ("min", "max"))
     begins = again & (sequence == low.to_numpy()) & (low < high).to_numpy()
     fused = np.isin(trip, trip[begins])
-    for bad, why in (
-        (begins, "trip(s) whose stop_sequence begins twice, as if two shared the id"),
-        (again & ~fused, "stop time(s) with a repeated sequence, taken in file order"),
-    ):
-        feed.notes.count(table, bad, "trip_id", why)
+    why = "trip(s) whose stop_sequence begins twice, as if two shared the id"
+    feed.notes.count(table, begins, "trip_id", why)
+    why = "stop time(s) with a repeated sequence, taken in file order"
+    feed.notes.count(table, again & ~fused, "trip_id", why)
     return fused
 
 
@@ -216,33 +168,30 @@ def stop_time(text: str) -> float:
     return clock_minutes(re.sub(r":(\d)\b", r":0\1", text))
 
 
-def stop_minutes(table: Table, column: str) -> np.ndarray:
-    return table.convert(column, stop_time)
+def call_times(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The arrivals and departures of stop_times.txt. Each stands in where the other is blank."""
+    arrival, departure = (table.convert(column, stop_time) for column in TIMES)
+    arrival = np.where(np.isnan(arrival), departure, arrival)
+    return arrival, np.where(np.isnan(departure), arrival, departure)
 
 
-def frequencies(feed: Feed) -> dict[str, list[tuple[int, int, int]]]:
-    """Each trip's spans as (first start, end, headway) in seconds. The end is exclusive."""
-    table, spans = feed.table("frequencies"), {}  # type: ignore[var-annotated]
-    first, last = (
-        np.rint(60 * stop_minutes(table, column)) for column in ("start_time", "end_time")
-    )
+def frequencies(feed: Feed) -> Spans:
+    table = feed.table("frequencies")
+    first, last = (np.rint(60 * table.convert(c, stop_time)) for c in ("start_time", "end_time"))
     last += 60 * DAY * (last < first)
     headway = np.rint(table.floats("headway_secs"))
     usable = np.isfinite(first + last) & (headway >= 1) & (headway < 1e9)
     feed.notes.count(
         table, ~usable, "trip_id", "frequency row(s) without times or a headway, skipped"
     )
-    for trip, *span in zip(
-        table["trip_id"][usable], first[usable], last[usable], headway[usable], strict=True
-    ):
-        begin, end, every = map(int, span)
-        spans.setdefault(trip, []).append((begin, max(end, begin + 1), every))
+    spans: Spans = {}
+    for row in np.flatnonzero(usable):
+        span = int(first[row]), int(max(last[row], first[row] + 1)), int(headway[row])
+        spans.setdefault(table["trip_id"][row], []).append(span)
     return spans
 
 
-def runs(
-    trips: pd.DataFrame, spans: dict[str, list[tuple[int, int, int]]], source: str
-) -> pd.DataFrame:
+def runs(trips: pd.DataFrame, spans: Spans, source: str) -> pd.DataFrame:
     """A row for each task. `trip_id` is the feed's trip, and `shift` the minutes it is moved by."""
     count = sum(
         sum(len(range(*span)) for span in spans[trip]) if trip in spans else 1
@@ -256,9 +205,8 @@ def runs(
     rows: list[tuple[str, str, float]] = []
     for trip, start in trips["start"].items():
         starts = sorted({second for span in spans.get(trip, ()) for second in range(*span)})
-        rows += [(run_id(trip, s / 60), trip, s / 60 - start) for s in starts] or [
-            (trip, trip, 0.0)
-        ]
+        each_run = [(run_id(trip, second / 60), trip, second / 60 - start) for second in starts]
+        rows += each_run or [(trip, trip, 0.0)]
     tasks = pd.DataFrame(rows, columns=["task_id", "trip_id", "shift"], dtype=object)
     tasks = tasks.drop_duplicates("task_id").astype({"shift": float}).join(trips, on="trip_id")
     for column in ("start", "end"):

@@ -4,7 +4,7 @@ import datetime
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,12 +24,11 @@ from stovsp.problem.timetable import make_timetable
 from stovsp.sources.files.clocks import on_one_clock, zone_named
 from stovsp.sources.files.day_reader import rules_from, warn_of_spellings
 from stovsp.sources.files.reader import plain_name
-from stovsp.sources.files.table import Reading
+from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.files.tally import Tally
-from stovsp.sources.gtfs.days import ROADS
+from stovsp.sources.gtfs.days import PULL_IN_AFTER, ROADS
 from stovsp.sources.history import bridges, flights, trips
 from stovsp.sources.history.gather import history_tables
-from stovsp.sources.history.modes import with_modes_as_types
 from stovsp.sources.history.parts import whole_trips
 from stovsp.sources.history.planned import Planned
 from stovsp.sources.history.records import RECORD_COLUMNS, UNDATED, marked
@@ -37,7 +36,8 @@ from stovsp.sources.history.records import RECORD_COLUMNS, UNDATED, marked
 log = logging.getLogger(__name__)
 
 _FLIGHTS = {"vehicle_cost": 0, "clock": "local", "on_time_minutes": 15}
-_BUSES = {"on_time_minutes": 5, "pull_in_after": 60}
+_BUSES = {"on_time_minutes": 5, "pull_in_after": PULL_IN_AFTER}
+_ADDED = "a trip added to the timetable, kept as a task"
 _SAME_ROW = ["date", "start", "end", "task_id", "current_vehicle", "origin", "destination"]
 
 
@@ -52,8 +52,8 @@ class History:
     summary: list[dict[str, Any]]
     tally: Tally
     achieved_turn: float | None
-    joins: Counter[str] = field(default_factory=Counter)
-    splits: Counter[str] = field(default_factory=Counter)
+    joins: Counter[str]
+    splits: Counter[str]
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary)
@@ -63,19 +63,22 @@ def import_history(
     paths: Sequence[Path],
     overrides: Mapping[str, Any],
     reading: Reading,
+    *,
     carriers: Sequence[str] = (),
     timezone: str | None = None,
     context: Sequence[str] = (),
     feed: Path | None = None,
 ) -> History:
     """`context` names further columns to keep, and `feed` is the records' GTFS feed."""
-    given, tally = rules_from(overrides, "options", reading), Tally()
+    given = rules_from(overrides, "options", reading)
+    tally = Tally()
     context = [plain_name(name) for name in context]
     zone = zone_named(timezone) if timezone else None
     if timezone and not zone:
         raise InputError(f"--timezone {timezone}: is not a time zone, such as America/Chicago")
     forms = [replace(f, required=(*f.required, *context)) for f in (trips.FORM, flights.FORM)]
-    frames, by_air = [], set()
+    frames = []
+    by_air = set()
     planned = Planned(feed, reading, zone) if feed else None
     zone = planned.zone if planned else zone
     for table, form in history_tables(paths, forms, reading, planned, context, tally):
@@ -89,7 +92,7 @@ def import_history(
                     "%s: times are in UTC; give --timezone for local hours of the day", table.name
                 )
         by_air.add(form is forms[1] or given.clock == "local")
-        table.check()
+        check_tables(table)
     if not frames:
         raise _nothing_usable(paths, tally)
     if len(by_air) > 1:
@@ -103,43 +106,38 @@ def import_history(
         frame = frame[~other]
     if frame.empty:
         raise _nothing_usable(paths, tally)
-    frame = with_modes_as_types(frame)
+    frame = _with_modes_as_types(frame)
     warn_of_spellings(str(paths[0]), frame)
     by_date = {ordinal: whole_trips(rows, tally) for ordinal, rows in frame.groupby("date")}
-    if tally.doubted:
-        log.warning(
-            "left out the actual time of some rows: %s", "; ".join(tally.lines(tally.doubted))
-        )
-    if tally.skipped:
-        log.warning(
-            "left out %d of %d %s: %s",
-            tally.skipped.total(),
-            tally.rows,
-            tally.unit,
-            "; ".join(tally.lines()),
-        )
+    _warn_of_losses(tally)
     if rules.clock == "local" and frame["vehicle_type"].nunique() == 1:
         by_date = {ordinal: rows.drop(columns="vehicle_type") for ordinal, rows in by_date.items()}
     elif rules.clock == "local":
         log.warning("each carrier or type keeps its own aircraft; --carrier picks one carrier")
 
-    days, summary, turns = [], [], []
-    joins, splits = Counter[str](), Counter[str]()
+    splits, summary = [], []
     for ordinal, rows in by_date.items():
         runs = empty_runs[empty_runs["date"] == ordinal].drop_duplicates(_SAME_ROW)
-        split = _day(int(ordinal), rows, runs, rules, planned)
-        days.append(split.day)
-        summary.append(_summary(split, rows))
-        turns += split.turns
-        joins += split.joins
-        joins += Counter(
-            {"a trip added to the timetable, kept as a task": int(marked(rows, "_added").sum())}
+        splits.append(_day(int(ordinal), rows, runs, rules, planned))
+        summary.append(_summary(splits[-1], rows))
+    turns = [turn for split in splits for turn in split.turns]
+    return History(
+        [split.day for split in splits],
+        summary,
+        tally,
+        achieved_turn=float(np.median(turns)) if turns else None,
+        joins=sum((split.joins for split in splits), Counter()),
+        splits=sum((split.splits for split in splits), Counter()),
+    )
+
+
+def _warn_of_losses(tally: Tally) -> None:
+    if doubts := "; ".join(tally.lines(tally.doubted)):
+        log.warning("left out the actual time of some rows: %s", doubts)
+    if reasons := "; ".join(tally.lines()):
+        log.warning(
+            "left out %d of %d %s: %s", tally.skipped.total(), tally.rows, tally.unit, reasons
         )
-        splits += split.splits
-        splits += Counter(
-            {"no vehicle id": int((rows["current_vehicle"] == "").sum()) * bool(split.day.current)}
-        )
-    return History(days, summary, tally, float(np.median(turns)) if turns else None, joins, splits)
 
 
 def _nothing_usable(paths: Sequence[Path], tally: Tally) -> InputError:
@@ -165,9 +163,20 @@ def _without_lost_diversions(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     by_vehicle = in_order.sort_values("start", kind="stable").groupby(["date", "current_vehicle"])
     following = by_vehicle["origin"].shift(-1).reindex(frame.index)
     arrived = (following == frame["destination"]) & (frame["current_vehicle"] != "")
-    lost = marked(frame, "astray") & ~arrived
+    lost = marked(frame, "diverted") & ~arrived
     tally.skipped += Counter({"diverted": int(lost.sum())})
-    return frame[~lost].drop(columns="astray", errors="ignore")
+    return frame[~lost].drop(columns="diverted", errors="ignore")
+
+
+def _with_modes_as_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """Where there are several modes, each is a type for the tasks that have none of their own."""
+    if "_mode" not in frame or (mode := frame["_mode"].mask(frame["_mode"] == "")).nunique() < 2:
+        return frame
+    for name in ("route", "current_vehicle"):
+        usual = mode.groupby(frame[name]).transform("first")
+        mode = mode.mask(mode.isna() & (frame[name] != ""), usual)
+    own = frame["vehicle_type"]
+    return frame.assign(vehicle_type=own.mask(own == "", mode.mask(mode.isna(), "bus")))
 
 
 def _day(
@@ -204,11 +213,14 @@ def _day(
         day = day.with_rules(
             start_vehicles=dict(zip(*np.unique(began, return_counts=True), strict=True))
         )
+    split.joins[_ADDED] = int(marked(rows, "_added").sum())
+    split.splits["no vehicle id"] = int((rows["current_vehicle"] == "").sum()) if day.current else 0
     return replace(split, day=day)
 
 
 def _summary(split: Split, rows: pd.DataFrame) -> dict[str, Any]:
-    day, delay = split.day, rows["arrival_delay"].dropna()
+    day = split.day
+    delay = rows["arrival_delay"].dropna()
     return {
         "day": day.name,
         "tasks": len(rows),

@@ -1,6 +1,5 @@
 """On-time records of the US Bureau of Transportation Statistics, in both its spellings."""
 
-import datetime
 import logging
 from collections.abc import Sequence
 
@@ -8,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.sources.files.clocks import utc_offsets
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table
-from stovsp.sources.files.tally import Tally
+from stovsp.sources.files.tally import RowFilter, Tally
 from stovsp.sources.files.times import DAY, nearest_wrap, read_dates, read_times, service_dates
 from stovsp.sources.history.records import (
     LONGEST_DELAY,
     flagged,
+    local_offsets,
     records,
     vehicle_ids,
 )
@@ -54,53 +53,47 @@ def flight_records(
         wanted = np.isin(table["Reporting_Airline"], [code.upper() for code in carriers])
         tally.count(table, ~wanted, "Reporting_Airline", "of other carriers")
         table = table.where(wanted)
-    keep, date = np.ones(len(table), dtype=bool), _dates(table, reading)
+    rows = RowFilter(table, tally)
+    date = _dates(table, reading)
     clocks = ("CRSDepTime", "CRSArrTime", "DepTime", "ArrTime")
     start, end, left, arrived = (
         np.where((m.minutes >= 0) & (m.minutes <= DAY), m.minutes, np.nan)
         for m in read_times(table, clocks, "hhmm", "mdy")
     )
-    tally.skip(table, keep, flagged(table, "Cancelled"), "Cancelled", "cancelled")
-    tally.skip(table, keep, np.isnan(date), "FlightDate", "unusable: no date")
+    rows.skip(flagged(table, "Cancelled"), "Cancelled", "cancelled")
+    rows.skip(np.isnan(date), "FlightDate", "unusable: no date")
     for column, minutes in (("CRSDepTime", start), ("CRSArrTime", end)):
-        tally.skip(table, keep, np.isnan(minutes), column, "unusable: no scheduled time")
-
-    def offsets(column: str, minutes: np.ndarray) -> np.ndarray:
-        found = np.full(len(table), np.nan)
-        for ordinal in np.unique(date[keep]):
-            rows, day = keep & (date == ordinal), datetime.date.fromordinal(int(ordinal))
-            found[rows] = utc_offsets(table[column][rows], minutes[rows], day, {})
-        tally.skip(table, keep, np.isnan(found), column, "unusable: unknown airport")
-        return found
+        rows.skip(np.isnan(minutes), column, "unusable: no scheduled time")
 
     # The records give no arrival date: a flight lands within a day of leaving.
-    start_offset = offsets("Origin", start)
-    end = end - DAY * np.floor((end - offsets("Dest", end) - start + start_offset) / DAY)
-    end_offset = offsets("Dest", end)
-    length, stated = end - end_offset - start + start_offset, table.floats("CRSElapsedTime")
+    start_offset = local_offsets(rows, "Origin", date, start)
+    end_offset = local_offsets(rows, "Dest", date, end)
+    end = end - DAY * np.floor((end - end_offset - start + start_offset) / DAY)
+    end_offset = local_offsets(rows, "Dest", date, end)
+    length = end - end_offset - start + start_offset
+    stated = table.floats("CRSElapsedTime")
     absurd = (length < 0) | (length > 20 * 60) | (np.abs(length - stated) > 90)
-    tally.skip(table, keep, absurd, "CRSArrTime", "unusable: scheduled times do not fit the flight")
+    rows.skip(absurd, "CRSArrTime", "unusable: scheduled times do not fit the flight")
 
     departure_delay = _stated_or(table, "DepDelay", (left - start + 180) % DAY - 180)
     about = np.nan_to_num(departure_delay)
     arrival_delay = _stated_or(table, "ArrDelay", about + nearest_wrap(arrived - end - about))
     # A diverted flight's ArrTime may be its landing elsewhere.
     diverted, reached = flagged(table, "Diverted"), flagged(table, "DivReachedDest")
-    arrival_delay = np.where(diverted & ~reached, np.nan, arrival_delay)
-    arrival_delay = np.where(
-        diverted, _stated_or(table, "DivArrDelay", arrival_delay), arrival_delay
-    )
+    arrival_delay[diverted & ~reached] = np.nan
+    arrival_delay[diverted] = _stated_or(table, "DivArrDelay", arrival_delay)[diverted]
     unread = np.isnan(arrival_delay) & ~diverted & ~table.blank("ArrDelay")
-    tally.doubt(table, keep & unread, "ArrDelay", "not a number")
+    rows.doubt(unread, "ArrDelay", "not a number")
     absurd = np.abs(arrival_delay) > LONGEST_DELAY
-    tally.doubt(table, keep & absurd, "ArrDelay", "days away from the timetable")
+    rows.doubt(absurd, "ArrDelay", "days away from the timetable")
     arrival_delay[absurd] = np.nan
-    carrier, origin, destination = table["Reporting_Airline"], table["Origin"], table["Dest"]
+    carrier = table["Reporting_Airline"]
+    origin, destination = table["Origin"], table["Dest"]
     number = table.convert(
         "Flight_Number_Reporting_Airline", lambda t: t.removesuffix(".0"), object
     )
     return records(
-        keep,
+        rows.kept,
         date=date,
         task_id=carrier + number + "-" + origin + "-" + destination,
         start=start,
@@ -111,7 +104,7 @@ def flight_records(
         destination=destination,
         vehicle_type=carrier,
         current_vehicle=vehicle_ids(table, "Tail_Number"),
-        astray=diverted & ~reached,
+        diverted=diverted & ~reached,
         departure_delay=departure_delay,
         arrival_delay=arrival_delay,
         **{name: table[name] for name in context},

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stovsp.errors import InputError
-from stovsp.sources.files.reader import Form, read_table, reading_errors
+from stovsp.sources.files.reader import Form, read_one_of, read_table, reading_errors
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.history import tides, visits
@@ -40,14 +40,16 @@ def history_tables(
     joined = planned is not None or visits.FORM in kinds.values()
     if archives or joined:
         tally.unit = "trips"
-    performed, parts, columns = [], [], set[str]()
+    performed = []
+    parts = []
+    columns = set[str]()
     for file in files:
         if not (joined and kinds[file]):
-            table, form = read_table(file, forms, reading)
+            table, form = read_one_of(file, forms, reading)
             yield (_at_terminals(table, planned) if form is forms[0] else table), form
             continue
         form = visits.FORM if kinds[file] is visits.FORM else tides.FORM
-        table = read_table(file, [replace(form, optional=(*form.optional, *context))], reading)[0]
+        table = read_table(file, replace(form, optional=(*form.optional, *context)), reading)
         columns |= set(table.cells)
         if form is visits.FORM:
             parts.append(visits.visit_rows(table, reading, context, tally))
@@ -95,17 +97,14 @@ def _kind(path: Path, reading: Reading) -> Form | None:
     headers = [replace(form, most_rows=0) for form in kinds]
     with suppress(InputError):
         if path.is_file():
-            return kinds[headers.index(read_table(path, headers, reading)[1])]
+            return kinds[headers.index(read_one_of(path, headers, reading)[1])]
     return None
 
 
 def _at_terminals(table: Table, planned: Planned | None) -> Table:
     if planned is None:
         return table
-    ends = {
-        column: table.convert(column, lambda stop: planned.terminal.get(stop, stop), object)
-        for column in ("origin", "destination")
-    }
+    ends = {column: planned.at_terminals(table[column]) for column in ("origin", "destination")}
     return replace(table, cells=table.cells | ends)
 
 

@@ -26,7 +26,8 @@ def whole_trips(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     several = frame[named & frame.duplicated("_trip", keep=False)]
     if several.empty:
         return frame
-    others, joined = frame.drop(several.index), []
+    others = frame.drop(several.index)
+    joined = []
     for _, rows in several.groupby("_trip"):
         joined += [_joined(parts, others) for parts in _runs(rows.to_dict("records"))]
     tally.skipped += Counter({JOINED: len(several) - len(joined)})

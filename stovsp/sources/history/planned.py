@@ -12,14 +12,15 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.problem.places import Places
-from stovsp.problem.timetable import Timetable
+from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.sources.files.clocks import zone_named
-from stovsp.sources.files.table import Reading
+from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.days import TERMINAL_METRES, busiest
 from stovsp.sources.gtfs.feed import open_feed
 from stovsp.sources.gtfs.terminals import terminals
-from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, stop_minutes
+from stovsp.sources.gtfs.trips import Filters, call_times, frequencies, read_trips
+from stovsp.sources.history.records import vehicle_ids
 
 LENT = "kept, with no vehicle id: given the vehicle seen on its block"
 BY_BLOCK = "kept, with no vehicle id: its block stands in for the vehicle"
@@ -53,10 +54,10 @@ class Planned:
 
     def __init__(self, path: Path, reading: Reading, zone: ZoneInfo | None) -> None:
         self.feed = feed = open_feed(path, reading)
-        frame, table = read_trips(feed, feed.service_ids(), Filters()), feed.table("trips")
+        frame, _ = read_trips(feed, feed.service_ids(), Filters())
         if frame.empty:
             raise InputError(f"{path}: has no usable trip; {feed.coverage()}")
-        direction = dict(zip(table["trip_id"], table["direction_id"], strict=True))
+        direction = feed.table("trips").lookup("trip_id", "direction_id")
         self.trips = {
             t.Index: Trip(
                 t.service_id, t.route_id, direction[t.Index], t.block_id, t.mode,
@@ -70,7 +71,7 @@ class Planned:
         self.zone = zone or next(zones, None)
         # Ends come first, so that terminals are named as `import gtfs` names them.
         stops = dict.fromkeys([*busiest(frame), *feed.table("stops")["stop_id"]])
-        self.terminal, self._points, _ = terminals(feed, stops, TERMINAL_METRES)
+        self._terminal, self._points, _ = terminals(feed, stops, TERMINAL_METRES)
         self._services: dict[int, set[str]] = {}
 
     def runs_on(self, trip: Trip, ordinal: int) -> bool:
@@ -78,9 +79,26 @@ class Planned:
             self._services[ordinal] = self.feed.services(datetime.date.fromordinal(ordinal))
         return trip.service in self._services[ordinal]
 
+    def cells(self, trip_id: str, shift: int = 0) -> dict[str, str]:
+        """What the feed says of a trip, as a row of records. Its times are `shift` seconds on."""
+        trip = self.trips[trip_id]
+        return {
+            "start": clock_text((trip.start + shift) / 60),
+            "end": clock_text((trip.end + shift) / 60),
+            "origin": trip.origin,
+            "destination": trip.destination,
+            "route": trip.route,
+            "direction_id": trip.direction_id,
+            "vehicle_type": trip.mode if self.several_modes else "",
+            "block_id": trip.block,
+        }
+
+    def at_terminals(self, stops: np.ndarray) -> np.ndarray:
+        return np.array([self._terminal.get(stop, stop) for stop in stops], dtype=object)
+
     def places(self, tasks: Timetable, depot: str | None) -> Places:
         used = {*tasks.origin, *tasks.destination, depot or ""} & self._points.keys()
-        return Places({place: self._points[place] for place in sorted(used)}, True, {})
+        return Places({place: self._points[place] for place in sorted(used)}, True)
 
     def calls(self, trip_id: str) -> Calls:
         rows, columns = self._stop_times
@@ -90,22 +108,16 @@ class Planned:
     def _stop_times(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
         table = self.feed.table("stop_times")
         table = table.where(np.argsort(table.floats("stop_sequence"), kind="stable"))
-        arrival, departure = (
-            60 * stop_minutes(table, c) for c in ("arrival_time", "departure_time")
-        )
         rows = pd.Series(table["trip_id"]).groupby(table["trip_id"]).indices
-        return rows, [
-            table["stop_id"],
-            table.floats("stop_sequence"),
-            np.rint(np.where(np.isnan(arrival), departure, arrival)),
-            np.rint(np.where(np.isnan(departure), arrival, departure)),
-        ]
+        seconds = (np.rint(60 * minutes) for minutes in call_times(table))
+        return rows, [table["stop_id"], table.floats("stop_sequence"), *seconds]
 
 
 def vehicles_or_blocks(
-    vehicle: np.ndarray, block: np.ndarray, date: np.ndarray, start: np.ndarray, tally: Tally
+    table: Table, date: np.ndarray, start: np.ndarray, tally: Tally
 ) -> np.ndarray:
-    """Fill each blank `vehicle` from the trip before in its block, or after, or with the block."""
+    """Fill each blank vehicle from the trip before in its block, or after, or with the block."""
+    vehicle, block = vehicle_ids(table, "vehicle"), table["block_id"]
     lacking = (vehicle == "") & (block != "")
     if not lacking.any():
         return vehicle

@@ -12,8 +12,8 @@ from stovsp.errors import InputError
 from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.table import Table
 from stovsp.sources.files.tally import Tally
+from stovsp.sources.files.times import clock_minutes
 from stovsp.sources.history.planned import Planned, vehicles_or_blocks
-from stovsp.sources.history.records import vehicle_ids
 from stovsp.sources.history.sightings import Sighting, Sightings, service_zero
 from stovsp.sources.history.snapshots import snapshots
 from stovsp.sources.history.updates import NEAR, Report
@@ -29,7 +29,7 @@ def realtime_tables(paths: Sequence[Path], planned: Planned, tally: Tally) -> It
     seen = Sightings(planned, planned.zone)
     for message in snapshots(paths, tally):
         seen.add(message)
-    for (date, task), why in sorted(seen.strays.items()):
+    for (date, task), why in sorted(seen.unmatched.items()):
         if task not in seen.days.get(date, ()):  # a copy is often sent as an added trip too
             _leave_out(tally, why, date, task)
     kept = 0
@@ -47,8 +47,7 @@ def realtime_tables(paths: Sequence[Path], planned: Planned, tally: Tally) -> It
 
 def _leave_out(tally: Tally, why: str, date: int, task: str) -> None:
     tally.rows += 1
-    tally.skipped[why] += 1
-    tally.examples.setdefault(why, f"trip {task[:60]!r} on {datetime.date.fromordinal(date)}")
+    tally.add(why, f"trip {task[:60]!r} on {datetime.date.fromordinal(date)}")
 
 
 def _that_ran(
@@ -56,7 +55,8 @@ def _that_ran(
 ) -> dict[str, Sighting]:
     """The runs seen under way, and those of a block between two that one vehicle was seen on."""
     ran = {task: run for task, run in runs.items() if run.begun and not run.cancelled}
-    blocks, unseen = defaultdict(list), {}
+    blocks = defaultdict(list)
+    unseen = {}
     for name, trip in planned.trips.items() if ran else ():
         if name not in planned.by_headway and planned.runs_on(trip, date):
             unseen[name] = runs.get(name) or Sighting(name)
@@ -88,7 +88,9 @@ def _doubt(report: Report | None, due: int, latest: int) -> str | None:
 def _table(
     source: str, date: int, runs: dict[str, Sighting], seen: Sightings, tally: Tally
 ) -> Table:
-    planned, zero, rows = seen.planned, service_zero(date, seen.zone), []
+    planned = seen.planned
+    zero = service_zero(date, seen.zone)
+    rows = []
     for task, run in sorted(runs.items()):
         trip = planned.trips[run.trip_id]
         start, end = trip.start + run.shift, trip.end + run.shift
@@ -101,32 +103,19 @@ def _table(
             tally.notes["kept, with an observed arrival"] += 1
         else:
             tally.notes["kept, with an arrival estimated in its last minutes"] += 1
-        if _doubt(left, zero + start, seen.latest) or (
-            left and arrived and left.time > arrived.time
-        ):
+        out_of_order = left and arrived and left.time > arrived.time
+        if out_of_order or _doubt(left, zero + start, seen.latest):
             left = None
-        rows.append(
-            {
-                "task_id": task,
-                "start": clock_text(start / 60),
-                "end": clock_text(end / 60),
-                "actual_start": clock_text((left.time - zero) / 60) if left else "",
-                "actual_end": clock_text((arrived.time - zero) / 60) if arrived else "",
-                "origin": trip.origin,
-                "destination": trip.destination,
-                "route": trip.route,
-                "direction_id": trip.direction_id,
-                "vehicle_type": trip.mode if planned.several_modes else "",
-                "vehicle": run.vehicle[1],
-                "block": "" if task != run.trip_id else trip.block,
-                "date": datetime.date.fromordinal(date).isoformat(),
-                "order": start,
-            }
-        )
+        row = planned.cells(run.trip_id, run.shift) | {
+            "task_id": task,
+            "date": datetime.date.fromordinal(date).isoformat(),
+            "actual_start": clock_text((left.time - zero) / 60) if left else "",
+            "actual_end": clock_text((arrived.time - zero) / 60) if arrived else "",
+            "vehicle": run.vehicle[1],
+        }
+        rows.append(row if task == run.trip_id else row | {"block_id": ""})
     cells = {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
-    order, block = cells.pop("order").astype(float), cells.pop("block")
     table = Table(source, cells, np.arange(len(rows)) + 1)
-    cells["vehicle"] = vehicles_or_blocks(
-        vehicle_ids(table, "vehicle"), block, cells["date"], order, tally
-    )
+    starts = table.convert("start", clock_minutes)
+    cells["vehicle"] = vehicles_or_blocks(table, cells["date"], starts, tally)
     return table

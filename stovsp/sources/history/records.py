@@ -1,11 +1,15 @@
 """What every kind of history is turned into."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from stovsp.sources.files.clocks import utc_offsets
+from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Table
+from stovsp.sources.files.tally import RowFilter
 
 # Beside these a record has the columns of a task. Delays are NaN where they were not observed.
 # A record may also have the `_trip` that it is all or part of, its `_mode`, whether it was `_added`
@@ -21,6 +25,18 @@ def records(keep: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {name: pd.Series(values[keep], dtype=values.dtype) for name, values in columns.items()}
     )
+
+
+def local_offsets(
+    rows: RowFilter, column: str, date: np.ndarray, minutes: np.ndarray
+) -> np.ndarray:
+    """Minutes ahead of UTC at each airport of `column`. A row with an unknown one is skipped."""
+    found = np.full(len(date), np.nan)
+    for ordinal in np.unique(date[rows.kept]):
+        today = rows.kept & (date == ordinal)
+        found[today] = utc_offsets(rows.table[column][today], minutes[today], ordinal, {})
+    rows.skip(np.isnan(found), column, "unusable: unknown airport")
+    return found
 
 
 def marked(frame: pd.DataFrame, column: str) -> pd.Series:
@@ -41,3 +57,10 @@ def vehicle_ids(table: Table, column: str) -> np.ndarray:
     """Blank where the cell only stands in for a vehicle that is not known."""
     unknown = table.convert(column, lambda text: bool(_NO_VEHICLE.fullmatch(text)), bool)
     return np.where(unknown, "", text_or_blank(table, column))
+
+
+def tides_cells(table: Table, form: Form, context: Sequence[str]) -> dict[str, np.ndarray]:
+    """Every column of a TIDES `form`, blank where a value is missing, and those of `context`."""
+    cells = {name: text_or_blank(table, name) for name in form.columns}
+    cells |= {name: table[name] for name in context}
+    return cells | {"vehicle": vehicle_ids(table, "vehicle")}

@@ -3,12 +3,12 @@
 GTFS counts times so, and a change of clocks in the night then moves nothing.
 """
 
-import datetime
 from itertools import product
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from stovsp.sources.files.clocks import utc_offset
 from stovsp.sources.files.times import DAY, Moments, nearest_wrap
 from stovsp.sources.history.records import UNDATED
 
@@ -22,7 +22,7 @@ def on_service_clock(moments: list[Moments], date: np.ndarray, zone: ZoneInfo | 
         rows = date == ordinal
         distance = np.where(np.isnan(offset + wall)[:, rows], np.inf, np.abs(wall[:, rows] - 720))
         if zone and ordinal != UNDATED:
-            noon[rows] = _offsets(zone, ordinal, DAY / 2)[0]
+            noon[rows] = utc_offset(zone, ordinal, DAY / 2)
             if _offsets(zone, ordinal, -DAY) != _offsets(zone, ordinal, 3 * DAY):
                 for i in np.flatnonzero(rows & np.isfinite(wall[0] + wall[1])):
                     dated = np.isfinite([moment.date[i] for moment in moments])
@@ -34,10 +34,7 @@ def on_service_clock(moments: list[Moments], date: np.ndarray, zone: ZoneInfo | 
 
 
 def _offsets(zone: ZoneInfo, ordinal: float, minutes: float) -> list[float]:
-    """Minutes ahead of UTC. The two differ for a wall time that is skipped or repeated."""
-    time = datetime.datetime.fromordinal(int(ordinal)) + datetime.timedelta(minutes=minutes)
-    found = (zone.utcoffset(time.replace(fold=fold)) for fold in (0, 1))
-    return [(offset or datetime.timedelta()).total_seconds() / 60 for offset in found]
+    return [utc_offset(zone, ordinal, minutes, fold) for fold in (0, 1)]
 
 
 def _around_a_change(

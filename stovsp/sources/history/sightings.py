@@ -1,4 +1,4 @@
-"""Follow each trip through the snapshots of an archive, and keep only the newest word on it."""
+"""Follow each trip through the snapshots of an archive, and keep only the newest report on it."""
 
 import datetime
 import math
@@ -44,7 +44,7 @@ class Sighting:
     def replaced(self) -> bool:
         return self.status[1] == _REPLACEMENT
 
-    def hear(self, end: str, report: Report | None) -> None:
+    def record(self, end: str, report: Report | None) -> None:
         if report:
             slot = end if report.stated else f"implied_{end}"
             setattr(self, slot, max(report, getattr(self, slot) or report))
@@ -73,12 +73,13 @@ def _text(value: str | bytes) -> str:
 
 
 class Sightings:
-    """`days` has each date's runs by task id, and `strays` why others are not the timetable's."""
+    """`days` has each date's runs by task id, and `unmatched` why the timetable lacks others."""
 
     def __init__(self, planned: Planned, zone: ZoneInfo) -> None:
-        self.planned, self.zone = planned, zone
+        self.planned = planned
+        self.zone = zone
         self.days: dict[int, dict[str, Sighting]] = {}
-        self.strays: dict[tuple[int, str], str] = {}
+        self.unmatched: dict[tuple[int, str], str] = {}
         self.latest = self._runs = 0
         self._calls = lru_cache(maxsize=4096)(planned.calls)
 
@@ -89,7 +90,7 @@ class Sightings:
         for entity in message.entity:
             if entity.HasField("trip_update") and not entity.is_deleted:
                 self._add(entity.trip_update, published, today)
-        if self._runs + len(self.strays) > MAX_ARCHIVE_TRIPS:
+        if self._runs + len(self.unmatched) > MAX_ARCHIVE_TRIPS:
             raise InputError(
                 f"the archive has more trips than the limit of {MAX_ARCHIVE_TRIPS:,}; "
                 "import fewer days at a time"
@@ -104,7 +105,8 @@ class Sightings:
         if task not in runs:
             runs[task] = Sighting(trip_id, shift)
             self._runs += 1
-        seen, vehicle = runs[task], update.vehicle
+        seen = runs[task]
+        vehicle = update.vehicle
         seen.status = max(seen.status, (published, update.trip.schedule_relationship))
         if name := _text(vehicle.id or vehicle.label or vehicle.license_plate):
             seen.vehicle = max(seen.vehicle, (published, name))
@@ -112,22 +114,25 @@ class Sightings:
             return
         zero = service_zero(date, self.zone) + shift
         departure, arrival = end_reports(update, self._calls(trip_id), zero, published)
-        seen.hear("departure", departure)
-        seen.hear("arrival", arrival)
+        seen.record("departure", departure)
+        seen.record("arrival", arrival)
         due = zero + self.planned.trips[trip_id].start
         seen.begun |= published >= due or bool(departure and departure.observed)
 
     def _identify(
         self, update: Any, published: int, today: int
     ) -> tuple[int, str, str, int] | None:
-        """The service date, the task id, the feed's trip and its shift; or None for a stray."""
-        about, relation = update.trip, update.trip.schedule_relationship
+        """The service date, the task id, the feed's trip and its shift; or None if unmatched."""
+        about = update.trip
+        relation = update.trip.schedule_relationship
         run = update.trip_properties if relation == _DUPLICATED else about
-        start, given = _minutes(_text(run.start_time)), _ordinal(_text(run.start_date), "dmy")
+        start = _minutes(_text(run.start_time))
+        given = _ordinal(_text(run.start_date), "dmy")
         # A date far from the snapshot's own is a slip, and is not to make a day.
         dates = [int(given)] if abs(given - today) <= 31 else [today, today - 1, today + 1]
         trip_id = _text(about.trip_id) or self._unnamed(about, start, dates)
-        trip, task = self.planned.trips.get(trip_id), _text(run.trip_id) or trip_id
+        trip = self.planned.trips.get(trip_id)
+        task = _text(run.trip_id) or trip_id
         moved = relation == _DUPLICATED or trip_id in self.planned.by_headway
         if relation in (_ADDED, _NEW):
             why = ADDED
@@ -151,7 +156,7 @@ class Sightings:
                 named = not moved or task != trip_id
                 return date, task if named else run_id(trip_id, start), trip_id, shift
             why = "not in the feed's timetable for that date"
-        self.strays[dates[0], task] = why
+        self.unmatched[dates[0], task] = why
         return None
 
     def _away(self, trip: Trip, date: int, moment: int) -> float:

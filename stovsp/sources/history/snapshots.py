@@ -47,19 +47,16 @@ def snapshots(paths: Sequence[Path], tally: Tally) -> Iterator[Any]:
         try:
             with opener() as stream:
                 message = kind.FromString(_content(name, stream))
+            if not message.HasField("header"):
+                raise ValueError("is empty, or is no GTFS-Realtime message")
+            if message.header.timestamp not in _YEARS:
+                raise ValueError("has no timestamp in seconds, to tell past from future by")
         except DecodeError:
             tally.damaged.append(f"{name}: is cut short, or is no GTFS-Realtime message")
         except _UNREADABLE as error:
             tally.damaged.append(f"{name}: {getattr(error, 'strerror', None) or error}")
         else:
-            if not message.HasField("header"):
-                tally.damaged.append(f"{name}: is empty, or is no GTFS-Realtime message")
-            elif message.header.timestamp not in _YEARS:
-                tally.damaged.append(
-                    f"{name}: has no timestamp in seconds, to tell past from future by"
-                )
-            else:
-                yield message
+            yield message
 
 
 def _check_count(name: object, count: int) -> None:

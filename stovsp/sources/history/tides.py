@@ -8,21 +8,20 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.files.times import read_times, service_dates
 from stovsp.sources.history import trips
 from stovsp.sources.history.planned import Planned, vehicles_or_blocks
-from stovsp.sources.history.records import text_or_blank, vehicle_ids
+from stovsp.sources.history.records import tides_cells
 from stovsp.sources.history.visits import PERFORMED, trip_ends
 
-_OURS = (*trips.FORM.required, *trips.FORM.optional, "trip_id_scheduled", "block_id")
+_OURS = (*trips.FORM.columns, "block_id")
 # Beside visits or a feed, `trips_performed` needs only its key.
 FORM = replace(
     trips.FORM,
     required=("date", PERFORMED),
-    optional=tuple(name for name in dict.fromkeys(_OURS) if name not in ("date", PERFORMED)),
+    optional=tuple(name for name in _OURS if name not in ("date", PERFORMED)),
 )
 _ENDS = (("origin", "start", "actual_start"), ("destination", "end", "actual_end"))
 
@@ -37,7 +36,8 @@ def tides_tables(
 ) -> Iterator[Table]:
     """Each table of `performed` with its blanks filled, then the trips that only visits have."""
     ends = trip_ends(visits) if visits else None
-    tables, keys = list(performed), []
+    tables = list(performed)
+    keys = []
     for table in tables:
         ordinals = service_dates(table, "date", reading.date_order)
         keys.append(pd.MultiIndex.from_arrays([ordinals, table[PERFORMED]]))
@@ -51,9 +51,7 @@ def tides_tables(
             tables.append(Table(file, cells, rows["row"].to_numpy()))
             keys.append(rows.index)
     for table, key in zip(tables, keys, strict=True):
-        cells = {name: text_or_blank(table, name) for name in (*FORM.required, *FORM.optional)}
-        cells |= {name: table[name] for name in context}
-        cells["vehicle"] = vehicle_ids(table, "vehicle")
+        cells = tides_cells(table, FORM, context)
         for name in ("trip_id_scheduled", PERFORMED):
             _fill(cells, "task_id", cells[name])
         known = _from_feed(cells, planned)
@@ -67,9 +65,7 @@ def tides_tables(
         _check_timetable(filled, planned)
         date = key.get_level_values(0).to_numpy()
         start = read_times(filled, ("start", "end"), "minutes", reading.date_order)[0].since(date)
-        cells["vehicle"] = vehicles_or_blocks(
-            cells["vehicle"], cells["block_id"], date, start, tally
-        )
+        cells["vehicle"] = vehicles_or_blocks(filled, date, start, tally)
         yield filled
 
 
@@ -87,23 +83,16 @@ def _check_timetable(table: Table, planned: Planned | None) -> None:
 
 def _from_feed(cells: dict[str, np.ndarray], planned: Planned | None) -> dict[str, np.ndarray]:
     """What the feed says of each trip. A run by frequency, or a copy, has times of its own."""
-    names = (
-        "route", "direction_id", "origin", "destination", "start", "end", "block_id",
-        "vehicle_type",
-    )  # fmt: skip
-    rows: list[tuple[str, ...]] = []
-    for task, status in zip(cells["task_id"], cells["schedule_relationship"], strict=True):
-        if planned and (trip := planned.trips.get(task)):
-            timed = task not in planned.by_headway and status.lower()[:3] not in ("add", "dup")
-            own = (clock_text(trip.start / 60), clock_text(trip.end / 60), trip.block)
-            ends = (trip.origin, trip.destination)
-            mode = trip.mode if planned.several_modes else ""
-            rows.append(
-                (trip.route, trip.direction_id, *ends, *(own if timed else ("",) * 3), mode)
-            )
-        else:
-            rows.append(("",) * len(names))
-    return dict(zip(names, np.array(rows, dtype=object).reshape(-1, len(names)).T, strict=True))
+    known = {name: np.full(len(values), "", dtype=object) for name, values in cells.items()}
+    for row, task in enumerate(cells["task_id"]):
+        if planned and task in planned.trips:
+            said = planned.cells(task)
+            status = cells["schedule_relationship"][row].lower()
+            if task in planned.by_headway or status.startswith(("add", "dup")):
+                said |= {"start": "", "end": "", "block_id": ""}
+            for name, value in said.items():
+                known[name][row] = value
+    return known
 
 
 def _from_visits(
@@ -117,18 +106,16 @@ def _from_visits(
     def text(end: pd.DataFrame, column: str) -> np.ndarray:
         return end[column].fillna("").to_numpy(dtype=object)
 
-    def terminal(stops: np.ndarray) -> np.ndarray:
-        return np.array([planned.terminal.get(s, s) for s in stops]) if planned else stops
-
     first, last = ends
     single = (first["order"] == last["order"]).to_numpy()
     for side, (end, (place, due, actual)) in enumerate(zip(ends, _ENDS, strict=True)):
-        stop, expected = (
-            text(end, "stop_id"),
-            np.where(cells[place] == "", known[place], cells[place]),
-        )
+        stop = text(end, "stop_id")
+        expected = np.where(cells[place] == "", known[place], cells[place])
+        same = stop == expected
+        if planned:
+            same = planned.at_terminals(stop) == planned.at_terminals(expected)
         # Records that break off early must not pass for an early arrival.
-        there = ((stop == "") | (expected == "") | (terminal(stop) == terminal(expected))) & ~single
+        there = (same | (stop == "") | (expected == "")) & ~single
         there |= (text(end, "due") == cells[due]) & (cells[due] != "")
         if planned:
             sequence = end["sequence"].to_numpy()
@@ -146,10 +133,8 @@ def _from_visits(
             _fill(cells, name, text(end, name))
     idle = first["ran"].eq(False).to_numpy()
     cells["cancelled"] = np.where(idle, "true", cells["cancelled"]).astype(object)
-    cancelled = np.array([each.lower()[:6] == "cancel" for each in cells["schedule_relationship"]])
-    unobserved = (
-        (cells["actual_end"] == "") & ~idle & ~cancelled.astype(bool) & first["ran"].notna()
-    )
+    cancelled = [each.lower().startswith("cancel") for each in cells["schedule_relationship"]]
+    unobserved = (cells["actual_end"] == "") & first["ran"].eq(True) & np.logical_not(cancelled)
     skipped = there & (text(last, "status") == "skip")
     reasons = {
         "its last stop was skipped": skipped,

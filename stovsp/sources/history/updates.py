@@ -11,7 +11,7 @@ _SKIPPED, _NO_DATA = 1, 2
 
 
 class Report(NamedTuple):
-    """A word on one end of a trip. Times are seconds since 1970, and the newest report sorts last.
+    """What is said of one end of a trip. Times are seconds since 1970; the newest sorts last.
 
     `lead` is how far the time lay ahead of the vehicle's last measurement, and infinite for one
     that cannot be relied on. A time that is not `stated` follows from a delay given elsewhere.
@@ -33,7 +33,8 @@ def end_reports(
 ) -> tuple[Report | None, Report | None]:
     """The reports on the departure and the arrival. `calls` count their seconds from `zero`."""
     measured = min(update.timestamp or published, published)
-    stops, last = update.stop_time_update, len(calls.stops) - 1
+    stops = update.stop_time_update
+    last = len(calls.stops) - 1
     if not stops:
         if not update.HasField("delay"):
             return None, None
@@ -79,7 +80,8 @@ def end_reports(
 
 def _position(stops: Any, i: int, calls: Calls, now: float) -> int | None:
     """Which of the trip's calls the update `stops[i]` is about."""
-    stop, by_sequence = stops[i], None
+    stop = stops[i]
+    by_sequence = None
     if stop.HasField("stop_sequence") and stop.stop_sequence in calls.sequences:
         by_sequence = calls.sequences.index(stop.stop_sequence)
         if stop.stop_id in ("", calls.stops[by_sequence]):

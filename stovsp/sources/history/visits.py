@@ -7,10 +7,10 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.sources.files.reader import Form
-from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.table import Reading, Table, check_tables, first_alike
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.files.times import service_dates
-from stovsp.sources.history.records import text_or_blank, vehicle_ids
+from stovsp.sources.history.records import tides_cells
 
 PERFORMED = "trip_id_performed"
 KEY = ["ordinal", PERFORMED]
@@ -22,25 +22,23 @@ def _status(table: Table) -> np.ndarray:
     return table.convert("schedule_relationship", lambda text: text.lower()[:4], object)
 
 
-def _telling(table: Table) -> np.ndarray:
+def _rows_needed(table: Table) -> np.ndarray:
     """The rows that say where each trip began and ended, and one that shows it to have run.
 
     Picking from parts of a table, and then from what was picked, gives the same rows.
     """
-    added = np.isin(_status(table), ("adde", "unsc"))
-    timed = ~(table.blank(_TIMES[0]) & table.blank(_TIMES[1]))
-    frame = pd.DataFrame(
-        {
-            "rank": np.where(added, 0, 1 + timed),
-            "order": _order(table),
-            "ran": _ran(table),
-            "trip": pd.factorize(table["date"] + "\n" + table[PERFORMED])[0],
-        }
-    )
+    frame = pd.DataFrame({"rank": _rank(table), "order": _order(table), "ran": _ran(table)})
+    frame["trip"] = first_alike(table["date"], table[PERFORMED])
     best = frame[frame["rank"] == frame.groupby("trip")["rank"].transform("max")]
     ends = best.sort_values("order", kind="stable").groupby("trip")
     picked = (ends.head(1), ends.tail(1), frame[frame["ran"]].groupby("trip").head(1))
     return np.isin(frame.index, np.concatenate([part.index for part in picked]))
+
+
+def _rank(table: Table) -> np.ndarray:
+    """A trip's ends are sought among its timetabled visits first, and its added ones last."""
+    timed = ~(table.blank(_TIMES[0]) & table.blank(_TIMES[1]))
+    return np.where(np.isin(_status(table), ("adde", "unsc")), 0, 1 + timed)
 
 
 def _order(table: Table) -> np.ndarray:
@@ -72,7 +70,7 @@ FORM = Form(
         "route_id": "route",
         "stop_sequence": "scheduled_stop_sequence",  # its name in drafts of the standard
     },
-    keep_rows=_telling,
+    keep_rows=_rows_needed,
 )  # fmt: skip
 
 
@@ -81,17 +79,17 @@ def visit_rows(
 ) -> pd.DataFrame:
     """The rows of one file that `trip_ends` needs."""
     ordinal = service_dates(table, "date", reading.date_order)
-    table.check()
+    check_tables(table)
     nameless = np.isnan(ordinal) | table.blank(PERFORMED)
-    trips = pd.Series(table["date"] + "\n" + table[PERFORMED])
-    counted = nameless & ~trips.duplicated().to_numpy()
+    counted = nameless & (first_alike(table["date"], table[PERFORMED]) == np.arange(len(table)))
     tally.rows += int(counted.sum())
     tally.count(table, counted & np.isnan(ordinal), "date", "unusable: no date")
     tally.count(table, counted & ~np.isnan(ordinal), PERFORMED, "unusable: no trip id")
-    columns = {name: text_or_blank(table, name) for name in (*FORM.required, *FORM.optional)}
-    columns |= {name: table[name] for name in context}
-    columns |= {"vehicle": vehicle_ids(table, "vehicle"), "status": _status(table)}
-    frame = pd.DataFrame(columns, dtype=object).assign(
+    frame = pd.DataFrame(
+        tides_cells(table, FORM, context) | {"status": _status(table)}, dtype=object
+    )
+    frame = frame.assign(
+        rank=_rank(table),
         ordinal=ordinal,
         order=_order(table),
         sequence=table.floats("scheduled_stop_sequence"),
@@ -105,8 +103,6 @@ def visit_rows(
 def trip_ends(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each trip's first and last timetabled visit, by `KEY`, with the times `due` and `actual`."""
     frame = pd.concat(parts, ignore_index=True)
-    timed = (frame[_TIMES[0]] != "") | (frame[_TIMES[1]] != "")
-    frame["rank"] = np.where(frame["status"].isin(("adde", "unsc")), 0, 1 + timed)
     trips = frame.groupby(KEY)
     frame["ran"] = trips["ran"].transform("any")
     frame = frame[frame["rank"] == trips["rank"].transform("max")]

@@ -16,6 +16,7 @@ from stovsp.sources.files.day_reader import day_files, find_days, read_day
 from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.table import Reading
 from stovsp.sources.gtfs.days import import_gtfs
+from stovsp.sources.gtfs.feed import open_feed
 from stovsp.sources.gtfs.sites import Beside
 from stovsp.sources.gtfs.trips import Filters
 from stovsp.sources.history.days import import_history
@@ -97,12 +98,23 @@ def named_days(study: Study, folder: Path, model: Model | None) -> list[Day]:
         filters = Filters(source.routes, source.agencies, source.modes)
         beside = Beside(**{role: located(folder, name) for role, name in source.beside.items()})
         days = import_gtfs(
-            paths[0], source.dates, rules, reading, filters, source.terminal_metres, beside
+            open_feed(paths[0], reading),
+            source.dates,
+            rules,
+            filters=filters,
+            terminal_metres=source.terminal_metres,
+            beside=beside,
         ).days
     elif source.history:
         feed = paths.pop() if source.feed else None
         days = import_history(
-            paths, rules, reading, source.carriers, source.timezone, source.keep, feed
+            paths,
+            rules,
+            reading,
+            carriers=source.carriers,
+            timezone=source.timezone,
+            context=source.keep,
+            feed=feed,
         ).days
     else:
         days = [read_day(path, rules, reading, model) for path in find_days(paths)]
