@@ -28,13 +28,15 @@ from stovsp.sources.files.times import parse_date
 from stovsp.sources.files.writer import check_writable
 from stovsp.study.backtests.periods import Calendar, periods
 from stovsp.study.backtests.record import claim
-from stovsp.study.backtests.results import FOR_INTERVALS, Results, gather, pooled
+from stovsp.study.backtests.results import Results, gather, pooled
 from stovsp.study.backtests.walk import Backtest, Refit
+from stovsp.study.contrast import Contrast
+from stovsp.study.figures import KNOCK_ON
 from stovsp.study.store import Store
 from stovsp.study.studies.days import named_days
-from stovsp.study.studies.design import Cell
+from stovsp.study.studies.design import Cell, value_label
 from stovsp.study.studies.running import Runner
-from stovsp.study.studies.step_words import value_label
+from stovsp.study.table import FOR_INTERVALS, Section
 from stovsp.workers.pool import Workers
 
 
@@ -99,7 +101,7 @@ def pool_backtests(folders: PathLike | Iterable[PathLike]) -> dict[str, Any]:
     for folder in as_paths(folders):
         with reading_errors(path := (folder / "results.csv").resolve()):
             table = tables[str(path.parent)] = pd.read_csv(path)
-        if FOR_INTERVALS not in table:
+        if FOR_INTERVALS[KNOCK_ON] not in table:
             raise InputError(f"{path}: is not the table of a back-test")
     results = pooled(tables)
     dates = sorted(set(results.table["date"]))
@@ -123,7 +125,7 @@ def backtest_study(cells: Sequence[Cell], runner: Runner, folder: Path) -> Study
 
     study, refits, sweeps, points = cells[0].study, run(cells[0]), [], []
     for setting, swept in groupby(cells[1:], lambda cell: cell.setting):
-        rows: list[tuple[str, Results | str]] = []
+        rows: list[tuple[str, Section | str]] = []
         for cell in swept:
             value, point = value_label(cell.value), {"setting": setting, "value": cell.value}
             try:
@@ -132,12 +134,10 @@ def backtest_study(cells: Sequence[Cell], runner: Runner, folder: Path) -> Study
                 rows.append((value, str(error)))
                 points.append(point | {"fault": str(error)})
                 continue
-            name, results = re.sub(r"[^\w.=-]+", "_", f"{setting}={value}")[:120], gather(found)
-            title = f"{study.title}: {setting} = {value}"
-            _write_backtest(
-                folder / "points" / name, found, results, title, cell.study.given(), study.seed
-            )
-            rows.append((value, results))
+            title, results = f"{study.title}: {setting} = {value}", gather(found)
+            where = folder / "points" / cell.file_name
+            _write_backtest(where, found, results, title, cell.study.given(), study.seed)
+            rows.append((value, list(results.sections.values())[-1]))
             points.append(point | {"scored_on": _scored_on(results)})
         sweeps.append(sweep_part(setting, rows))
     return _write_backtest(
@@ -205,11 +205,19 @@ def _scored_on(results: Results) -> dict[str, Any]:
             "days": section.days,
             "means": section.means,
             "best_baseline": results.best_baseline(kind),
-            "savings": {
-                rival: asdict(saving)
-                for rival in section.means
-                if (saving := results.saving(kind, rival))
-            },
+            "savings": {rival: _saving(rival, each) for rival, each in section.rivals.items()},
         }
         for kind, section in results.sections.items()
+    }
+
+
+def _saving(rival: str, contrast: Contrast) -> dict[str, Any]:
+    percent = contrast.percent(KNOCK_ON)
+    return {
+        "rival": rival,
+        "minutes": contrast.saved,
+        "percent": percent and percent.scaled(-1),
+        "days_better": contrast.days_better(KNOCK_ON),
+        "days_worse": {name: contrast.days_worse(name) for name in contrast.judged},
+        "worse": contrast.worse,
     }

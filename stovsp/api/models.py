@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from stovsp.api.comparisons import ComparisonResult
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model, at_least
 from stovsp.api.schedules import ScheduleLike, as_schedule
 from stovsp.errors import InputError
@@ -16,7 +17,6 @@ from stovsp.sources.files import documents
 from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.writer import check_writable
 from stovsp.study import comparison
-from stovsp.study.comparison import Comparison
 from stovsp.study.repeats import distinct_days, timetable_key
 from stovsp.study.scoring import Trial
 from stovsp.workers.pool import Workers
@@ -118,7 +118,7 @@ def compare(
     time_limit: float | None = None,
     seed: int = 0,
     workers: int = 1,
-) -> Comparison:
+) -> ComparisonResult:
     """Plan and score `days` with each of `policies`, by default all that apply to the `model`.
 
     The result sets the first policy against each other one, with 95% intervals. Its `to_frame()`
@@ -135,7 +135,7 @@ def compare(
         Operations.parse(operations or {}, "operations"),
         time_limit=time_limit,
     )
-    return comparison.compare(trial, Workers(workers))
+    return ComparisonResult(comparison.compare(trial, Workers(workers)))
 
 
 def bound(

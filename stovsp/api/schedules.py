@@ -36,7 +36,7 @@ from stovsp.sources.files.day_reader import stored_rules
 from stovsp.sources.files.schedule_files import read_schedule, schedule_frame
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.writer import write_tables, write_text
-from stovsp.study.contrast import Contrast, contrast
+from stovsp.study.today import AgainstToday, against_today
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -62,11 +62,11 @@ class Plan:
         return self.prepared.day
 
     @cached_property
-    def against_today(self) -> Contrast | None:
+    def against_today(self) -> AgainstToday | None:
         """On fresh draws where the day has a source of them, and else on its planning scenarios."""
         planned = self.day.scenarios or no_delays(len(self.day.tasks))
         fresh = self.fresh() if self.fresh and planned.source.drawn else None
-        return contrast(self.prepared, self.schedule, fresh or planned)
+        return against_today(self.prepared, self.schedule, fresh or planned)
 
     @cached_property
     def needed_shifts(self) -> dict[str, int]:

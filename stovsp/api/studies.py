@@ -1,7 +1,5 @@
 """Run a study file and write its results."""
 
-import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +9,20 @@ from stovsp.api.backtests import backtest_study
 from stovsp.api.inputs import PathLike
 from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
+from stovsp.report.comparison import comparison_dict, price
+from stovsp.report.studies.finding import finding
 from stovsp.report.studies.page import study_page
 from stovsp.sources.files.documents import FORMAT, write_model
 from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.shipped import copy_shipped
 from stovsp.sources.files.writer import check_writable
+from stovsp.study.figures import KNOCK_ON
 from stovsp.study.repeats import timetable_key
 from stovsp.study.store import Store
 from stovsp.study.studies.design import Study, cells, read_study
-from stovsp.study.studies.findings import finding, generalisation_rate, results_table
-from stovsp.study.studies.frontier import frontier, purchases
+from stovsp.study.studies.findings import frontier, generalisation_rate, results_table
 from stovsp.study.studies.running import CellResult, Runner
-from stovsp.study.studies.step_words import value_label
-from stovsp.study.studies.steps import sweeps
+from stovsp.study.studies.steps import Point, Steps, beside, sweeps
 from stovsp.workers.pool import Workers
 
 
@@ -67,8 +66,7 @@ def run_study(
     base = results[0]
     for result in results:
         if result.model and (result is base or result.cell.retrained):
-            name = f"{result.cell.setting}={value_label(result.cell.value)}"
-            name = "model" if result is base else re.sub(r"[^\w.=-]+", "_", name)[:120]
+            name = "model" if result is base else result.cell.file_name
             write_model(result.model, folder / "models" / f"{name}.json")
     days, plans = runner.test_days(base.cell, base.model), []
     kept = {(s.day, s.timetable): s for s in base.comparison.scores if s.vehicle_ids}
@@ -83,7 +81,7 @@ def run_study(
 
 
 def _summary(study: Study, results: list[CellResult]) -> dict[str, Any]:
-    fleet, rate = frontier(results), generalisation_rate(results)
+    swept = sweeps(results)
     summary = {
         "format": FORMAT,
         "title": study.title,
@@ -91,15 +89,63 @@ def _summary(study: Study, results: list[CellResult]) -> dict[str, Any]:
         "seed": study.seed,
         "settings": study.given(),
         "versions": versions(),
-        "frontier": fleet and asdict(fleet),
-        "allowances": [asdict(each) for each in purchases(results)],
-        "sweeps": [each.to_dict() for each in sweeps(results)],
-        "generalisation_rate": rate and asdict(rate),
+        "frontier": frontier(results),
+        "allowances": [_allowance(each) for each in swept if each.with_today],
+        "sweeps": [_sweep(each) for each in swept],
+        "generalisation_rate": generalisation_rate(results),
         "cells": [
             {"setting": r.cell.setting, "value": r.cell.value, "retrained": r.cell.retrained}
-            | ({"fault": r.fault} if r.fault else r.comparison.to_dict())
+            | ({"fault": r.fault} if r.fault else comparison_dict(r.comparison))
             | ({"bound": [report.to_dict() for report in r.bounds]} if r.bounds else {})
             for r in results
         ],
     }
     return to_jsonable_python(summary)
+
+
+def _sweep(steps: Steps) -> dict[str, Any]:
+    def step(point: Point) -> dict[str, Any]:
+        before = steps.before(point) if point.means else None
+        return {
+            "value": point.value,
+            "obstacle": point.result.obstacle,
+            "before": before and before.value,
+            "saved_by_step": before and point.against(before).saved,
+            "saved_since_start": steps.saved(point),
+            "saved_against_today": point.against_today and point.against_today.saved,
+        }
+
+    start = steps.start and steps.start.value
+    return {"setting": steps.setting, "start": start, "steps": list(map(step, steps.points))}
+
+
+def _allowance(steps: Steps) -> dict[str, Any]:
+    """Each step's limit, what the plan uses of it, and the knock-on minutes a day that it saves.
+
+    `saved` is against today, and `bought` against the plan with no allowance on this limit.
+    """
+    limit, known = steps.limit, steps.with_today
+    assert known is not None
+    from_zero = steps.start in steps.points and steps.start.amount == 0
+
+    def step(point: Point) -> dict[str, Any]:
+        return {
+            "allowance": point.result.cell.study.rules.allow[limit],
+            "most": steps.most(point),
+            "obstacle": point.result.obstacle,
+            "used": point.means.get(limit),
+            "saved": point.against_today and point.against_today.saved,
+            "bought": steps.saved(point) if from_zero else None,
+            "worse": price(point.section, known.policy) if point.section else "",
+        }
+
+    return {
+        "limit": limit,
+        "policy": known.policy,
+        "beside": beside(steps.points[0].result),
+        "today": known.means["current"][limit],
+        "todays_knock_on": known.means["current"][KNOCK_ON],
+        "steps": list(map(step, steps.points)),
+        "scored_on": known.scored_on,
+        "intervals_cover": known.intervals_cover,
+    }

@@ -24,8 +24,8 @@ from stovsp.solvers.improvement.best_trades import Found, Trade, best_trades
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.single_blocks import Retiming, best_retimings
 from stovsp.sources.files.writer import write_text
-from stovsp.study.contrast import Contrast, contrast
 from stovsp.study.suggestions.changes import SAVED, Change, ranked, scored, with_changes
+from stovsp.study.today import AgainstToday, against_today
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +74,9 @@ class Suggestions:
         taken = [self.options[number - 1] for number in self.numbered(numbers)]
         return replace(self.today, schedule=with_changes(self.today.prepared, taken))
 
-    def against_today(self, numbers: Iterable[int] | None = None) -> Contrast:
+    def against_today(self, numbers: Iterable[int] | None = None) -> AgainstToday:
         """These changes together, on the scenarios that scored each alone."""
-        together = contrast(self.today.prepared, self.accept(numbers).schedule, self.scoring)
+        together = against_today(self.today.prepared, self.accept(numbers).schedule, self.scoring)
         assert together is not None
         return together
 

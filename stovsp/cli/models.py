@@ -28,7 +28,6 @@ from stovsp.report.bound.words import (
     terms_table,
     theory_table,
 )
-from stovsp.report.words import differences_table, means_table
 
 if TYPE_CHECKING:
     from stovsp.policy.model import Model
@@ -173,7 +172,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare policies on the same days and scenarios, with differences paired by day."""
-    from stovsp.study.scoring import COMPARED
+    from stovsp.report import comparison as words
 
     check_outputs(out, None)
     trained = stovsp.read_model(model) if model else None
@@ -189,13 +188,13 @@ def compare(
     if as_json:
         return print_json(result.to_dict())
     for section in result.sections:
-        print(f"Scored on {section.heading}. Means per day:")
-        print_table(*means_table(section))
-        for name in section.worse:
-            print(f"  {name}: {section.worse_in_words(name)}")
-        for figure in COMPARED if section.differences else ():
+        print(f"Scored on {words.heading(section)}. Means per day:")
+        print_table(*words.means_table(section))
+        for name in section.against_today:
+            print(f"  {name}: {words.price(section, name)}")
+        for figure in words.COMPARED if section.rivals else ():
             print()
-            print_table(*differences_table(section, figure))
+            print_table(*words.differences_table(section, figure))
         print()
     return print("\n".join(result.notes))
 

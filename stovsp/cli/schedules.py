@@ -9,7 +9,9 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
-from stovsp.report.words import FIGURES, contrast_in_words, contrast_table, rules_in_words
+from stovsp.report.contrast import contrast_in_words, contrast_table
+from stovsp.report.words import rules_in_words
+from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
     from stovsp.api.schedules import Evaluation
@@ -132,13 +134,15 @@ def check_outputs(out: Path | None, report: Path | None) -> list[Path]:
 def _print_evaluation(result: "Evaluation") -> None:
     print(f"{result.day}, scored on {result.scored_on} ({result.scenarios:,} scenario(s)):")
     rows = []
-    for name, (label, form) in FIGURES.items():
+    for name, figure in FIGURES.items():
         if name in result.figures:
             spread = result.intervals.get(name)
             interval = (
-                f"(95%: {spread.interval(form)})" if spread and spread.low is not None else ""
+                f"(95%: {spread.interval(figure.form)})"
+                if spread and spread.low is not None
+                else ""
             )
-            rows.append((label, f"{result.figures[name]:{form}}", interval))
+            rows.append((figure.label, figure.text(result.figures[name]), interval))
     print_table((), rows)
     if result.scenarios >= _FOR_A_BAND:
         low, _, high = result.percentiles["knock_on_minutes"].values()

@@ -10,7 +10,7 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.schedules import check_outputs, print_breaches
-from stovsp.report.words import contrast_in_words, contrast_table
+from stovsp.report.contrast import contrast_in_words, contrast_table
 
 
 @with_rules

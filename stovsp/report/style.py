@@ -27,6 +27,10 @@ def look(policy: str) -> dict[str, Any]:
     return {"color": colour, "symbol": symbol, "size": 8}
 
 
+def dotted(colour: str = GREY) -> dict[str, Any]:
+    return {"color": colour, "width": 1, "dash": "dot"}
+
+
 def plain(text: object) -> str:
     """Plotly reads tags and entities in any label, so users' text is escaped for it."""
     return html.escape(str(text), quote=False).replace("%{", "&#37;{")

@@ -1,5 +1,23 @@
-"""The words that a page explains where it first uses them, each under a pattern that finds it."""
+"""The words that a page explains, and the names of the policies."""
 
+from collections.abc import Iterable
+
+# Each policy's name for the person who decides, and what it does.
+_POLICIES = {
+    "learned": ("learning from past days", "prices connections by weights learned from past days"),
+    "polished": ("learning, then polishing", "improves the learned schedule on its simulated cost"),
+    "exact": ("the exact search", "is the optimum on the planning scenarios, as time allows"),
+    "search": ("searching with no learning", "looks for the least delay within today's limits"),
+    "decay": ("avoiding short layovers", "puts a price on short idle time that fades as it grows"),
+    "buffer": ("aiming at a fixed layover", "aims at a fixed idle time"),
+    "deterministic": ("a schedule that ignores delays", "ignores delays"),
+    "expected-delay": ("allowing for each trip's own delay", "prices the delay a task passes on"),
+    "percentile": ("padding run times", "pads run times"),
+    "even": ("moving trips evenly", "moves trips as if all had the same delays"),
+    "unshifted": ("moving no trip", "moves no trip"),
+    "current": ("today's schedule", "is the operator's own schedule"),
+}
+# Each is explained where its pattern first matches.
 TERMS = {
     r"knock-on": "Knock-on delay is the time that trips wait for a late vehicle, all added up.",
     r"interval": "The 95% interval is the range in which the true average probably lies.",
@@ -29,3 +47,11 @@ TERMS = {
     r"\bfeatures?\b": "A feature is a fact about two trips that one vehicle could run in turn.",
     r"λ": "λ is the amount of noise that training adds, so that it does not fit luck.",
 }
+
+
+def plain_name(policy: str) -> str:
+    return _POLICIES[policy][0]
+
+
+def policy_legend(names: Iterable[str]) -> str:
+    return f"The policies: {'; '.join(f'“{name}” {_POLICIES[name][1]}' for name in names)}."

@@ -1,93 +1,105 @@
-"""A plan set against today's schedule, on the same scenarios."""
+"""One plan set against another. Every command takes "better" and "worse" from here.
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+A figure that the timetable fixes is worse at any rise. One that varies by chance is worse where
+its interval is clear of 0, or at any rise where it has no interval.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from stovsp.learning.intervals import Estimate, paired_difference
-from stovsp.problem.blocks import blocks_of
-from stovsp.problem.day import Day
-from stovsp.problem.rules import HELD, MOVED
-from stovsp.problem.scenarios import Kind, Scenarios
-from stovsp.problem.schedule import NONE, Schedule
-from stovsp.problem.stops import range_faults
-from stovsp.simulation.metrics import run_schedule
-from stovsp.solvers.limits import stays_overnight
-from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.figures import LONG_BLOCKS, most_risen
+from stovsp.learning.intervals import Estimate, paired_difference, unpaired_difference
+from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS
 
-DELAY_FIGURES = ("knock_on_minutes", "delay_minutes", "on_time_share")
+
+def direction(change: Estimate) -> int:
+    """1 for a rise and −1 for a fall. What rounding or chance may explain is 0."""
+    return int(np.sign(round(change.mean, 4))) if change.low is None else change.sign
+
+
+def worsening(name: str, change: Estimate) -> int:
+    """1 where this change of a figure is for the worse, and −1 where it is for the better."""
+    return -direction(change) if FIGURES[name].more_is_better else direction(change)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """One plan's figures, or one policy's over the days that are the rows of `by_day`.
+
+    `samples` has the values behind each interval. They are independent, unless they are
+    `in_order` of time, where neighbours may be alike.
+    """
+
+    means: Mapping[str, float]
+    samples: Mapping[str, np.ndarray]
+    by_day: pd.DataFrame = field(default_factory=pd.DataFrame)
+    in_order: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """`differences` are the plan's delay less today's; their intervals cover the scenarios' luck.
+    """`ours` against `theirs`. A difference is our figure less theirs."""
 
-    `changed` of today's `connections` inside blocks are not in the plan. `moved` has the
-    figures of any retiming. Today's schedule never charges, and so it may be that it `runs_flat`.
-    `long_blocks` counts the buses' blocks over so many `hours`, `today` and in the `plan`.
-    """
+    ours: Scorecard
+    theirs: Scorecard
 
-    scored_on: Kind
-    scenarios: int
-    today: dict[str, float]
-    plan: dict[str, float]
-    differences: dict[str, Estimate]
-    connections: int
-    changed: int
-    moved: dict[str, float] = field(default_factory=dict)
-    runs_flat: bool = False
-    long_blocks: dict[str, float] = field(default_factory=dict)
+    @cached_property
+    def differences(self) -> dict[str, Estimate]:
+        """Of the figures that have samples. They are paired, unless the days differ."""
+        same_days, found = self.ours.by_day.index.equals(self.theirs.by_day.index), {}
+        for name in (name for name in self.ours.samples if name in self.theirs.samples):
+            ours, theirs = self.ours.samples[name], self.theirs.samples[name]
+            if same_days and len(ours) == len(theirs):
+                found[name] = paired_difference(ours, theirs, serial=self.ours.in_order)
+            else:
+                found[name] = unpaired_difference(ours, theirs)
+        return found
+
+    def difference(self, name: str) -> Estimate:
+        plain = Estimate(self.ours.means[name] - self.theirs.means[name])
+        return self.differences.get(name, plain)
+
+    def percent(self, name: str) -> Estimate | None:
+        """The difference as a share of their figure, if that is not 0."""
+        theirs = self.theirs.means[name]
+        return self.difference(name).scaled(100 / theirs) if theirs else None
+
+    @cached_property
+    def saved(self) -> Estimate:
+        """Knock-on minutes a day."""
+        return Contrast(self.theirs, self.ours).difference(KNOCK_ON)
+
+    @property
+    def judged(self) -> list[str]:
+        return [name for name in JUDGED if name in self.ours.means and name in self.theirs.means]
 
     @property
     def better(self) -> list[str]:
-        return [name for name in self.today if self._way(name) < 0]
+        return [name for name in self.judged if worsening(name, self.difference(name)) < 0]
 
     @property
     def worse(self) -> list[str]:
-        return [name for name in self.today if self._way(name) > 0]
+        return [name for name in self.judged if worsening(name, self.difference(name)) > 0]
 
-    def _way(self, name: str) -> int:
-        """1 is worse. A difference in delay counts only where any interval leaves out 0."""
-        way = int(np.sign(round(self.plan[name] - self.today[name], 4)))
-        if name in self.differences and self.differences[name].low is not None:
-            way = self.differences[name].sign
-        return -way if name == "on_time_share" else way
+    def days_better(self, name: str) -> int:
+        return self._daily_worsening(name).count(-1)
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"better": self.better, "worse": self.worse}
+    def days_worse(self, name: str) -> int:
+        return self._daily_worsening(name).count(1)
 
+    def _daily_worsening(self, name: str) -> Sequence[int]:
+        changes = self.ours.by_day[name].to_numpy() - self.theirs.by_day[name].to_numpy()
+        return [worsening(name, Estimate(change)) for change in changes]
 
-def contrast(prepared: PreparedDay, schedule: Schedule, scenarios: Scenarios) -> Contrast | None:
-    """None if the day has no current schedule."""
-    day = prepared.day
-    if prepared.today is None or day.current is None:
-        return None
-    runs = [run_schedule(day.graph, each, scenarios) for each in (prepared.today, schedule)]
-    delays = () if scenarios.source is Kind.NO_DELAYS else DELAY_FIGURES
-    figures = [run.figures() for run in runs]
-    today, plan = ({k: each[k] for k in (*delays, *HELD)} for each in figures)
-    moved = {name: figures[1][name] for name in MOVED if name in figures[1]}
-    theirs, ours = (run.by_scenario() for run in runs)
-    differences = {name: paired_difference(ours[name], theirs[name]) for name in delays}
-    linked = day.current.following != NONE
-    changed = linked & (day.current.following != schedule.following)
-    flat = any(rule == "battery" for rule, _ in range_faults(day.graph, prepared.today))
-    counts = int(linked.sum()), int(changed.sum())
-    if hours := day.rules.long_block_hours:
-        before, after = (each["long_blocks"] for each in figures)
-        long = {"hours": hours, "today": before, "plan": after}
-    else:
-        long = most_risen(*(long_block_counts(day, each) for each in (prepared.today, schedule)))
-    return Contrast(
-        scenarios.source, len(scenarios), today, plan, differences, *counts, moved, flat, long
-    )
-
-
-def long_block_counts(day: Day, schedule: Schedule) -> dict[str, float]:
-    """For buses, where no rule says what is long."""
-    if day.rules.long_block_hours or stays_overnight(day) or not day.rules.in_blocks:
-        return {}
-    blocks = blocks_of(day.graph, schedule)
-    return {name: int(blocks.longer_than(hours).sum()) for hours, name in LONG_BLOCKS.items()}
+    @property
+    def long_blocks(self) -> dict[str, float]:
+        """Each side's count of long blocks, at the `hours` where ours has gained the most."""
+        counts = [
+            {"hours": hours, "today": self.theirs.means[name], "plan": self.ours.means[name]}
+            for hours, name in LONG_BLOCKS.items()
+            if name in self.ours.means and name in self.theirs.means
+        ]
+        return max(counts, key=lambda each: each["plan"] - each["today"], default={})

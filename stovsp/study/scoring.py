@@ -21,11 +21,12 @@ from stovsp.problem.scenarios import SEVERITIES, Kind, Scenarios
 from stovsp.problem.schedule import Schedule
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.contrast import long_block_counts
+from stovsp.study.figures import BY_CHANCE, COST
 from stovsp.study.repeats import planning_key, timetable_key
+from stovsp.study.today import long_block_counts
 from stovsp.workers.pool import Workers
 
-COMPARED = ("cost_per_task", "knock_on_minutes")
+SAMPLED = (COST, *BY_CHANCE)  # the figures whose differences get intervals
 TIE_BREAKS = 8  # on history, where how ties break moves one day's replay by about 5%
 _SPREAD_POINTS = 200
 
@@ -49,7 +50,7 @@ class Score:
     """One policy on one day under one set of scenarios. No `figures` if it found no schedule.
 
     `delays` is a sample of the day's total delay, scenario by scenario. `paired` has the
-    compared figures in each scenario, for cross-replay and for draws on a lone day. A day's first
+    sampled figures in each scenario, for cross-replay and for a lone day. A day's first
     score keeps the schedule that was scored, as each task's vehicle and its other `columns`,
     and when deployed the `forecast` of its knock-on. `lenders` names the days behind a
     cross-replay's scenarios, where they are not just all the other days.
@@ -216,15 +217,12 @@ def _scores(
             ]
             each = [run.figures() | long for run, long in zip(runs, long_blocks, strict=True)]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
-            delays = runs[0].by_scenario()["delay_minutes"][:_SPREAD_POINTS]
-            paired = {}
-            lone = len(trial.days) == 1 and scenarios.source.drawn
-            if scenarios.source is Kind.CROSS_REPLAY or lone:
-                columns = [run.by_scenario() for run in runs]
-                for name, key, per in zip(
-                    COMPARED, ("cost", COMPARED[1]), (len(day.tasks), 1), strict=True
-                ):
-                    paired[name] = np.mean([one[key] / per for one in columns], axis=0).tolist()
+            values = [run.by_scenario() for run in runs]
+            delays, paired = values[0]["delay_minutes"][:_SPREAD_POINTS], {}
+            if scenarios.source is Kind.CROSS_REPLAY or len(trial.days) == 1:
+                values = [one | {COST: one["cost"] / len(day.tasks)} for one in values]
+                for name in (name for name in SAMPLED if name in figures):
+                    paired[name] = np.mean([one[name] for one in values], axis=0).tolist()
             scores.append(Score(*where, figures, delays.round(2).tolist(), "", paired))
     if first := plans[scores[0].policy][0]:
         named = named_schedule(day, first[0])

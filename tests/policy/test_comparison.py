@@ -20,7 +20,7 @@ def day_with(delay, number):
 def difference(delays):
     days = [day_with(delay, number) for number, delay in enumerate(delays)]
     result = stovsp.compare(days, policies=["decay", "deterministic"])
-    return result.sections[0].difference("deterministic", "cost_per_task")
+    return result.to_dict()["sections"][0]["differences"][0]
 
 
 @pytest.mark.parametrize(
@@ -34,13 +34,13 @@ def difference(delays):
     ],
 )
 def test_verdicts(delays, verdict):
-    assert difference(delays).verdict == verdict
+    assert difference(delays)["verdict"] == verdict
 
 
 def test_the_interval_is_student_s_on_paired_days():
     # Differences −20, −21, −22: mean −21, standard error 1/√3, and t = 4.303 at 2 degrees.
-    gap = difference([30, 31, 32]).difference
-    assert (gap.low, gap.high) == pytest.approx((-21 - 2.484, -21 + 2.484), abs=1e-3)
+    gap = difference([30, 31, 32])["difference"]
+    assert (gap["low"], gap["high"]) == pytest.approx((-21 - 2.484, -21 + 2.484), abs=1e-3)
 
 
 def test_history_is_shown_in_replay_and_cross_replay(history_days, history_model):
@@ -68,6 +68,6 @@ def test_days_that_only_lend_each_other_delays_give_no_narrower_interval():
     # With one timetable, cross-replay holds the very outcomes of replay, and must say the same.
     days = stovsp.import_history(ROOT / "data" / "samples" / "town-history.csv").days[:5]
     days = [day.with_rules(max_vehicles=10) for day in days]
-    replay, cross = stovsp.compare(days, None, ["decay", "current"]).sections
-    for ours, theirs in zip(cross.differences, replay.differences, strict=True):
-        assert vars(ours.difference) == pytest.approx(vars(theirs.difference))
+    replay, cross = stovsp.compare(days, None, ["decay", "current"]).to_dict()["sections"]
+    for ours, theirs in zip(cross["differences"], replay["differences"], strict=True):
+        assert ours["difference"] == pytest.approx(theirs["difference"])

@@ -8,7 +8,7 @@ from stovsp.problem.naming import named_schedule
 from stovsp.report.day.page import day_page
 from stovsp.report.page import Item, Part
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.contrast import contrast
+from stovsp.study.today import against_today
 from tests.helpers import schedule_of, task, tiny_day
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
@@ -33,7 +33,7 @@ def path(tmp_path_factory):
     plan = schedule_of(["A", MARKUP], "BC", *([f"n{i}"] for i in range(40))).on(day.tasks)
     prepared, plan = PreparedDay(day), named_schedule(day, plan)
     extra = Part("Extra", [], [Item(table=(["change"], [["one"]]), row_tasks=[[MARKUP]])])
-    page = day_page(prepared, plan, "test", contrast(prepared, plan, day.scenarios), [extra])
+    page = day_page(prepared, plan, "test", against_today(prepared, plan, day.scenarios), [extra])
     path = tmp_path_factory.mktemp("page") / "day.html"
     path.write_text(page, encoding="utf-8")
     return path

@@ -13,9 +13,10 @@ from stovsp.delays.fitted import DelayModel, Effects
 from stovsp.learning.intervals import Estimate, both_roles, estimate, serial_estimate
 from stovsp.policy.prepare import fresh_draws, prepare
 from stovsp.problem.scenarios import Kind
+from stovsp.report.comparison import COMPARED
 from stovsp.study.comparison import Comparison, Cover
 from stovsp.study.repeats import distinct_days
-from stovsp.study.scoring import COMPARED, Score
+from stovsp.study.scoring import Score
 from tests.helpers import run_cli, task, tiny_day
 from tests.studies import ROOT
 
@@ -54,7 +55,7 @@ def coverage(intervals, truth):
 
 
 def knock_on(result):
-    return result.sections[-1].difference("deterministic", "knock_on_minutes").difference
+    return result.sections[-1].rivals["deterministic"].difference("knock_on_minutes")
 
 
 def scored(kind, table):
@@ -130,9 +131,9 @@ def test_real_days_on_one_timetable_cover_how_days_differ():
 def test_a_difference_that_never_varies_gives_no_verdict():
     result = stovsp.compare([late(number, 10) for number in (1, 2, 3)], None, POLICIES)
     assert result.sections[0].days == 3
-    for each in result.sections[0].differences:
-        assert each.difference.low is None
-        assert each.verdict == "a difference that never varies gives no interval"
+    for each in result.to_dict()["sections"][0]["differences"]:
+        assert each["difference"]["low"] is None
+        assert each["verdict"] == "a difference that never varies gives no interval"
 
 
 def test_a_narrow_interval_is_written_with_enough_digits():

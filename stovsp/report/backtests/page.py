@@ -7,14 +7,15 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from stovsp.problem.scenarios import Kind
-from stovsp.report.backtests.words import calibration_in_words, price, rival_name, savings_table
+from stovsp.report.backtests.words import calibration_in_words, rival_name
+from stovsp.report.comparison import differences_table, means_table, sweep_table
 from stovsp.report.page import Item, Part, render
-from stovsp.report.studies.page import policy_legend
-from stovsp.report.style import BLUE, GREY, RED, add_line, chart, look
-from stovsp.report.terms import TERMS
-from stovsp.report.words import counted, means_table, rules_in_words
-from stovsp.study.backtests.results import FORECASTS, KNOCK_ON, Results
-from stovsp.study.figures import FIGURES
+from stovsp.report.style import BLUE, RED, add_line, chart, dotted, look
+from stovsp.report.terms import TERMS, policy_legend
+from stovsp.report.words import counted, rules_in_words, versions_in_words
+from stovsp.study.backtests.results import FORECASTS, RIVALS, Results
+from stovsp.study.figures import KNOCK_ON
+from stovsp.study.table import Section
 
 _BAND = "rgba(0, 114, 178, 0.16)"
 _WORST = 5
@@ -34,38 +35,21 @@ def backtest_page(results: Results, summary: dict[str, Any], more: Sequence[Part
     return render(summary["title"], [lead], parts, verdict, terms=TERMS)
 
 
-def sweep_part(setting: str, points: Sequence[tuple[str, Results | str]]) -> Part:
+def sweep_part(setting: str, points: Sequence[tuple[str, Section | str]]) -> Part:
     """A row for each value of `setting`, each of which had a back-test, or a reason why not."""
-    rows, notes = [], []
-    for value, results in points:
-        if isinstance(results, str):
-            rows.append([value, "impossible", "", "", "", ""])
-            notes.append(f"At {value}: {results}")
-            continue
-        kind = list(results.sections)[-1]
-        means, row = results.sections[kind].means[results.policy], [value]
-        row += [f"{means[name]:{FIGURES[name][1]}}" for name in (KNOCK_ON, "vehicles")]
-        for rival in (results.best_baseline(kind), "current"):
-            saving = results.saving(kind, rival)
-            change = saving.percent.scaled(-1) if saving and saving.percent else None
-            row.append(f"{change.mean:+z.1f}% ({change.interval('+z.1f')})" if change else "")
-        rows.append([*row, kind])
-        if worse := price(
-            results, {k: s for k in results.sections if (s := results.saving(k, "current"))}
-        ):
-            notes.append(f"At {value}: {worse}")
-    header = [setting.split(".")[-1], "knock-on minutes", "vehicles"]
-    header += ["against the best baseline", "against what was operated", "scored on"]
+    table, notes = sweep_table(setting, points, KNOCK_ON, RIVALS)
+    kinds = dict.fromkeys(each.scored_on for _, each in points if isinstance(each, Section))
     text = "Each value has a back-test of its own, whose page is in the folder “points”."
-    return Part(f"Sweep of {setting}", [text], [Item(table=(header, rows))], notes)
+    caption = f"Scored on {' or '.join(kinds) or 'nothing'}"
+    return Part(f"Sweep of {setting}", [text], [Item(caption, table=table)], notes)
 
 
 def _running(results: Results, refits: Sequence[str]) -> Part | None:
     items = []
     for operated in (False, True):
-        for kind in results.sections:
+        for kind, section in results.sections.items():
             rival = "current" if operated else results.best_baseline(kind)
-            if rival and results.saving(kind, rival):
+            if rival and rival in section.rivals:
                 drawn = _running_chart(results.running(kind, rival), refits)
                 items.append(Item(f"Against {rival_name(rival)}, {kind}", drawn, half=True))
     text = (
@@ -86,7 +70,7 @@ def _running_chart(running: pd.DataFrame, refits: Sequence[str]) -> go.Figure:
         drawn.update_traces(error_y={"array": halves, "color": BLUE}, selector={"name": "saved"})
     drawn.add_hline(0, line={"color": "#222", "width": 1})
     for date in refits if len(refits) <= 30 else ():
-        drawn.add_vline(date, line={"color": GREY, "width": 1, "dash": "dot"})
+        drawn.add_vline(date, line=dotted())
     return drawn.update_layout(showlegend=False)
 
 
@@ -109,8 +93,9 @@ def _comparison(results: Results, notes: Sequence[str]) -> Part:
     for kind, section in results.sections.items():
         caption = f"Means per day in {kind}, over {counted(section.days, 'day')}"
         items.append(Item(caption, table=means_table(section)))
-        if len(section.means) > 1:
-            items.append(Item(f"Change in knock-on, {kind}", table=savings_table(results, kind)))
+        if section.rivals:
+            table = differences_table(section, KNOCK_ON, count_days=True)
+            items.append(Item(f"Change in knock-on, {kind}", table=table))
     text = (
         "All policies meet the same days and the same delays. The baselines were tuned on the same "
         "earlier days as the model, and the best of them is picked in hindsight."
@@ -120,9 +105,10 @@ def _comparison(results: Results, notes: Sequence[str]) -> Part:
 
 
 def _worst(results: Results) -> Part:
-    days, ours = results.by_date(Kind.REPLAY), results.policy
+    replay, ours = results.sections[Kind.REPLAY], results.policy
+    days = pd.DataFrame({policy: card.by_day[KNOCK_ON] for policy, card in replay.cards.items()})
     wanted = ("current", results.best_baseline(Kind.REPLAY))
-    rivals = [rival for rival in wanted if rival and results.saving(Kind.REPLAY, rival)]
+    rivals = [rival for rival in wanted if rival and rival in replay.rivals]
     forecasts = results.forecasts[FORECASTS]
 
     def item(caption: str, dates: Sequence[str]) -> Item:
@@ -184,11 +170,10 @@ def _refits(summary: dict[str, Any]) -> Part:
         ]
         for each in summary["refits"]
     ]
-    versions = ", ".join(f"{name} {number}" for name, number in summary["versions"].items())
     text = (
         "Each row is one model, kept in the folder “models” under its first date. Rules on the "
         f"first day: {rules_in_words(summary['rules'])}."
     )
     table = ["planned", "days", "could learn from", "days"], rows
-    note = f"Made with seed {summary['seed']}, and {versions}."
+    note = f"Made with seed {summary['seed']}, and {versions_in_words(summary)}."
     return Part("The refits", [text], [Item(table=table)], [note])

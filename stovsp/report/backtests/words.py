@@ -1,15 +1,17 @@
-"""A back-test's finding, notes and tables, for the terminal and the page alike."""
+"""A back-test's finding and notes, for the terminal and the page alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from stovsp.policy.season import shares_shifts
 from stovsp.problem.rules import HELD
 from stovsp.problem.scenarios import Kind
-from stovsp.report.words import Table, counted
+from stovsp.report.comparison import retiming_note
+from stovsp.report.contrast import less_or_more, moved_in_words, price_in_words, worse_in_words
+from stovsp.report.words import capital, counted, joined
 from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.study.backtests.periods import Period
-from stovsp.study.backtests.results import Calibration, Results, Saving
-from stovsp.study.comparison import retiming_notes
-from stovsp.study.figures import FIGURES, changes, long_in_words, most_risen, moved_in_words
+from stovsp.study.backtests.results import Calibration, Results
+from stovsp.study.figures import FIGURES, KNOCK_ON
 
 _FEW_DAYS = 14
 
@@ -20,94 +22,74 @@ def rival_name(rival: str) -> str:
 
 def finding(results: Results) -> list[str]:
     """What was tested; then against the baselines, against what ran, the price, the forecasts."""
-    dates, kinds = results.by_date(Kind.REPLAY).index, list(results.sections)
+    replay = results.sections[Kind.REPLAY]
+    dates = replay.cards[results.policy].by_day.index
     span = f"{dates[0]} to {dates[-1]}" if len(dates) > 1 else dates[0]
     lines = [
         f"The {results.policy} policy planned {counted(len(dates), 'day')} ({span}), with a model "
         "that had seen only earlier days."
     ]
-    best = {kind: results.saving(kind, results.best_baseline(kind)) for kind in kinds}
-    operated = {kind: results.saving(kind, "current") for kind in kinds}
-    for savings in (best, operated):
-        if found := {kind: saving for kind, saving in savings.items() if saving}:
-            lines += [_against(results.policy, found), price(results, found)]
-    lines.append(moved_in_words(results.sections[Kind.REPLAY].means.get(results.policy, {})))
+    if best := {kind: rival for kind in results.sections if (rival := results.best_baseline(kind))}:
+        lines.append(_against(results, best))
+    if rival := best.get(Kind.REPLAY):
+        lines.append(worse_in_words(replay.rivals[rival], f" on average than {rival}"))
+    if "current" in replay.rivals:
+        lines.append(_against(results, dict.fromkeys(results.sections, "current")))
+        lines.append(_price(results))
+    lines.append(moved_in_words(replay.means[results.policy]))
     if calibration := results.calibration:
         lines.append(calibration_in_words(calibration))
     return [line for line in lines if line]
 
 
-def _against(policy: str, savings: dict[Kind, Saving]) -> str:
-    rivals = list(dict.fromkeys(saving.rival for saving in savings.values()))
-    whom = "what was operated" if rivals == ["current"] else "the best tuned baseline"
-    if rivals == ["search"]:
+def _against(results: Results, rivals: Mapping[Kind, str]) -> str:
+    """`rivals` has the one to beat in each kind of scoring."""
+    names = list(dict.fromkeys(rivals.values()))
+    whom = "the best tuned baseline" + f" ({names[0]})" * (len(names) == 1)
+    if names == ["current"]:
+        whom = rival_name("current")
+    elif names == ["search"]:
         whom = "the same search with no learned prices"
-    elif len(rivals) == 1 and rivals != ["current"]:
-        whom += f" ({rivals[0]})"
-    signs = {kind: saving.minutes.sign for kind, saving in savings.items()}
+    contrasts = {kind: results.sections[kind].rivals[rival] for kind, rival in rivals.items()}
 
-    def where(sign: int) -> str:
-        kinds = [kind for kind in signs if signs[kind] == sign]
-        return f" in {kinds[0]}" if len(kinds) < len(signs) else ""
+    def where(sign: int) -> str | None:
+        kinds = [kind for kind, contrast in contrasts.items() if contrast.saved.sign == sign]
+        return None if not kinds else f" in {kinds[0]}" * (len(kinds) < len(contrasts))
 
-    if -1 in signs.values():
-        verdict = f"{whom[0].upper()}{whom[1:]} beats {policy}{where(-1)}"
-    elif 1 in signs.values():
-        verdict = f"It beats {whom}{where(1)}"
-    else:
-        verdict = f"No difference is shown from {whom}"
-    amounts = [
-        f"{_amount(saving)}{f' than {saving.rival}' * (len(rivals) > 1)} in {kind} "
-        f"({_interval(saving)})"
-        for kind, saving in savings.items()
-    ]
+    verdict = f"No difference is shown from {whom}"
+    if (lost := where(-1)) is not None:
+        verdict = f"{capital(whom)} beats {results.policy}{lost}"
+    elif (won := where(1)) is not None:
+        verdict = f"It beats {whom}{won}"
+    amounts = []
+    for kind, contrast in contrasts.items():
+        minutes, amount = abs(contrast.saved.mean), less_or_more(contrast, KNOCK_ON)
+        if minutes and contrast.percent(KNOCK_ON):
+            amount += f", or {minutes:,.{int(minutes < 10)}f} minutes a day,"
+        amounts.append(f"{amount}{f' against {rivals[kind]}' * (len(names) > 1)} in {kind}")
     return f"{verdict}. The plans' knock-on delay is {', and '.join(amounts)}."
 
 
-def _amount(saving: Saving) -> str:
-    minutes = saving.minutes.mean
-    if abs(minutes) < 5e-5:
-        return "the same"
-    share = f"{abs(saving.percent.mean):.1f}%, or " if saving.percent else ""
-    size = f"{abs(minutes):,.{int(abs(minutes) < 10)}f} minutes a day"
-    return f"{share}{size}{',' * bool(share)} {'lower' if minutes > 0 else 'higher'}"
-
-
-def _interval(saving: Saving) -> str:
-    change, unit = (saving.percent or saving.minutes).scaled(-1), "%" if saving.percent else ""
-    if change.low is None:
-        return "no interval"
-    return f"95% interval {change.interval('+z.1f')}{unit}"
-
-
-def price(results: Results, savings: dict[Kind, Saving]) -> str:
-    """Against a baseline, only what would make a saving unfair: using more than it does."""
-    if Kind.REPLAY not in savings:
-        return ""
-    saving, means = savings[Kind.REPLAY], results.sections[Kind.REPLAY].means
-    operated = saving.rival == "current"
-    names = [name for name in saving.worse if operated or name in HELD]
-    listed = [changes(names, means[saving.rival], means[results.policy])] if names else []
-    if not operated:
-        return f"Worse than {saving.rival}, on average: {listed[0]}." if listed else ""
-    if cross := savings.get(Kind.CROSS_REPLAY):
-        means = results.sections[Kind.CROSS_REPLAY].means
-        if more := [name for name in cross.worse if name not in (*names, *HELD)]:
-            listed.append(
-                f"in cross-replay, {changes(more, means['current'], means[results.policy])}"
-            )
-    long = long_in_words(most_risen(means["current"], means[results.policy]))
-    text = f"{'No total' if long else 'Nothing'} is worse on average than what was operated."
-    if listed:
-        text = f"Worse on average than what was operated: {'; '.join(listed)}."
-    text += f" {long}" * bool(long)
+def _price(results: Results) -> str:
+    """Against what was operated: on average, and on single days."""
+    replay, cross = results.sections[Kind.REPLAY], results.sections.get(Kind.CROSS_REPLAY)
+    operated = replay.rivals["current"]
+    lines = price_in_words(operated, " on average than what was operated")
+    if cross:
+        told = (*operated.worse, *HELD)
+        if more := worse_in_words(cross.rivals["current"], " in cross-replay", but=told):
+            lines[0] = joined(lines[0] if operated.worse else "", more)
     on_days = [
-        f"{FIGURES[name][0]} on {count}"
-        for name, count in saving.days_worse.items()
-        if count and name in ("knock_on_minutes", *HELD) and name not in names
+        f"{FIGURES[name].label} on {count}"
+        for name in operated.judged
+        if name in (KNOCK_ON, *HELD) and name not in operated.worse
+        if (count := operated.days_worse(name))
     ]
-    total = counted(results.sections[Kind.REPLAY].days, "day")
-    return text + (f" Of the {total}, some were worse: {'; '.join(on_days)}." if on_days else "")
+    if on_days:
+        lines.append(
+            f"Of the {counted(replay.days, 'day')}, some were worse: {'; '.join(on_days)}."
+        )
+    return joined(*lines)
 
 
 def calibration_in_words(found: Calibration) -> str:
@@ -140,39 +122,20 @@ def notes(results: Results, periods: Sequence[Period]) -> list[str]:
             "what was operated (`current`), whose swaps were made once the delays were known. "
             f"{NOT_MODELLED} What was operated had to allow for them."
         )
-    held = all(day.rules.holds_today for period in periods for day in period.days)
-    saving = results.saving(Kind.REPLAY, "current") if held else None
-    if saving and (
-        same := replay.days - saving.days_better - saving.days_worse["knock_on_minutes"]
+    days = [day for period in periods for day in period.days]
+    operated = replay.rivals.get("current") if all(d.rules.holds_today for d in days) else None
+    if operated and (
+        same := replay.days - operated.days_better(KNOCK_ON) - operated.days_worse(KNOCK_ON)
     ):
         found.append(
             f"On {counted(same, 'day')} the knock-on equals that of what was operated. A search "
             "that finds no gain returns that schedule, and a longer --time-limit or an --allow "
             "may find one."
         )
-    if any(day.rules.assume for period in periods for day in period.days):
+    if any(day.rules.assume for day in days):
         found.append("Plans and forecasts rest on the assumed delays, and not on the records.")
-    found += retiming_notes([day for period in periods for day in period.days])
-    return [*found, *results.faults]
-
-
-def savings_table(results: Results, kind: Kind) -> Table:
-    """The first policy's change in knock-on from each rival, the strongest first."""
-    means, rows = results.sections[kind].means, []
-    for rival in sorted(means, key=lambda policy: means[policy]["knock_on_minutes"]):
-        if saving := results.saving(kind, rival):
-            change = saving.minutes.scaled(-1)
-            verdict = ("no difference shown", "worse", "better")[change.sign]
-            rows.append(
-                [
-                    rival,
-                    f"{change.mean:+z,.1f}",
-                    change.interval("+z,.1f"),
-                    f"{-saving.percent.mean:+z.1f}%" if saving.percent else "",
-                    str(saving.days_better),
-                    str(saving.days_worse["knock_on_minutes"]),
-                    verdict if change.low is not None else "",
-                ]
-            )
-    first = f"{results.policy} against"
-    return [first, "minutes a day", "95% interval", "share", "days better", "days worse", ""], rows
+    if any(day.leeway.any for day in days):
+        found.append(retiming_note(shares_shifts(days)))
+    for policy, why in results.faults.items():
+        found.append(f"`{policy}` is left out of the means: {why}.")
+    return found

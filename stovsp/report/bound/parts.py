@@ -16,9 +16,9 @@ from stovsp.report.bound.words import (
 )
 from stovsp.report.page import Item, Part
 from stovsp.report.style import BLUE, GREY, ORANGE, add_line, chart, plain
+from stovsp.study.studies.design import value_label
 from stovsp.study.studies.findings import generalisation_rate
 from stovsp.study.studies.running import CellResult
-from stovsp.study.studies.step_words import value_label
 
 _MEANING = (
     "Smoothing is the effect of training with noise, generalisation that of having few days, and "

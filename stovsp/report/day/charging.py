@@ -16,9 +16,9 @@ from stovsp.problem.stops import plugs_in_use
 from stovsp.problem.timetable import clock_text
 from stovsp.report.day.gantt import CHARGING, block_word, call_in_words, moments
 from stovsp.report.page import Item, Part
-from stovsp.report.style import BLUE, RED, chart, plain
+from stovsp.report.style import BLUE, RED, chart, dotted, plain
 from stovsp.report.trip_words import place_name
-from stovsp.report.words import counted
+from stovsp.report.words import counted, filled
 from stovsp.simulation.metrics import Performance
 
 _STRIPS = 15  # vehicles drawn at a time
@@ -105,8 +105,7 @@ def _charge_part(day: Day, plan: Performance, today: Performance | None) -> Part
                 "chance of reaching the reserve": f"{chance[i]:.0%}" * delayed,
             }
         )
-    header = [name for name in rows[0] if any(row[name] for row in rows)]
-    table = header, [[row[name] for name in header] for row in rows]
+    table = filled((list(rows[0]), [list(row.values()) for row in rows]))
     items = [
         Item(chart=_charge_chart(day, plan, [(runs[i], lines[i]) for i in electric])),
         Item("The vehicles nearest to their reserve", table=table, row_tasks=about),
@@ -167,7 +166,7 @@ def _charge_chart(
             "area",
             {"line": {"width": 0}, "fill": "toself", "fillcolor": "#e3f0f8", "showlegend": False},
         ),
-        ("reserve", {"line": {"color": RED, "width": 1, "dash": "dot"}}),
+        ("reserve", {"line": dotted(RED)}),
         ("charge", {"line": {"color": BLUE, "width": 1.5}}),
         ("charging", {"line": {"color": CHARGING, "width": 4}}),
     ):
@@ -235,6 +234,6 @@ def _load_chart(charger: Charger, times: np.ndarray, load: np.ndarray) -> go.Fig
         hovertemplate="%{y} from %{x|%H:%M}<extra></extra>",
     )  # fmt: skip
     if charger.plugs:
-        line, label = {"color": RED, "width": 1, "dash": "dot"}, counted(charger.plugs, "plug")
-        figure.add_hline(charger.plugs, line=line, annotation_text=label)
+        label = counted(charger.plugs, "plug")
+        figure.add_hline(charger.plugs, line=dotted(RED), annotation_text=label)
     return figure.update_yaxes(range=[0, 1.25 * top], dtick=-(-top // 4), fixedrange=True)

@@ -185,7 +185,7 @@ def call_in_words(day: Day, graph: TaskGraph, call: int) -> str:
     stop = graph.stops[call]
     place = place_name(day.tasks, graph.garages.chargers[stop["charger"]].place)
     return (
-        f"charges at {plain(place)} from {clock_text(round(stop['arrive']))}<br>"
+        f"charges at {plain(place)} from {clock_text(round(stop['plug_in']))}<br>"
         f"{stop['minutes']:.0f} min, {stop['minutes'] * stop['rate']:.0f} kWh"
     )
 

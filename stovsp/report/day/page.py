@@ -8,23 +8,18 @@ import pandas as pd
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
+from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
 from stovsp.report.day.charging import charging_parts
 from stovsp.report.day.gantt import block_word, gantt
 from stovsp.report.day.tables import changes_part, fragile_part, moved_part
 from stovsp.report.page import Item, Part, render
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
-from stovsp.report.words import (
-    FIGURES,
-    contrast_in_words,
-    contrast_table,
-    counted,
-    rules_in_words,
-)
+from stovsp.report.words import counted, figures_table, filled, rules_in_words, transposed
 from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.contrast import DELAY_FIGURES, Contrast
-from stovsp.study.figures import moved_in_words
+from stovsp.study.figures import DELAY_FIGURES, FIGURES
+from stovsp.study.today import AgainstToday
 
 _ROWS = 15
 _LOOKS = {"plan": look("learned"), "today": look("current")}
@@ -34,7 +29,7 @@ def day_page(
     prepared: PreparedDay,
     schedule: Schedule,
     policy: str,
-    contrast: Contrast | None,
+    contrast: AgainstToday | None,
     extra: Sequence[Part] = (),
 ) -> str:
     """`extra` parts stand just above the chart, to which `Item.row_tasks` links their rows."""
@@ -69,7 +64,7 @@ def day_page(
     return render(f"Schedule for {day.name}", lead, parts, verdict)
 
 
-def _standing(day: Day, run: Performance, contrast: Contrast | None) -> list[str]:
+def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list[str]:
     """What the headline's figures rest on."""
     alone = [] if contrast else ["The day has no current schedule to set it against."]
     if not day.scenarios:
@@ -93,12 +88,9 @@ def _basis(count: int, kind: Kind) -> str:
     return f"{basis} A policy that planned on these looks better on them than it will on the day."
 
 
-def _against_today(contrast: Contrast) -> Part:
+def _against_today(contrast: AgainstToday) -> Part:
     notes = [f"{_basis(contrast.scenarios, contrast.scored_on)} {NOT_MODELLED}"]
-    header, rows = contrast_table(contrast)
-    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    header, *rows = ([row[i] for i in used] for row in (header, *rows))
-    return Part("The plan against today", [], [Item(table=(header, rows))], notes)
+    return Part("The plan against today", [], [Item(table=filled(contrast_table(contrast)))], notes)
 
 
 def _chart(day: Day, schedule: Schedule, today: Schedule | None) -> Part:
@@ -110,23 +102,21 @@ def _chart(day: Day, schedule: Schedule, today: Schedule | None) -> Part:
     return Part("Schedule", text if today else [], [Item(chart=gantt(day, schedule, today))], notes)
 
 
-def _figures(runs: dict[str, Performance], contrast: Contrast | None) -> Part:
+def _figures(runs: dict[str, Performance], contrast: AgainstToday | None) -> Part:
     """Those that the page has not yet given."""
-    figures, scenarios = [run.figures() for run in runs.values()][::-1], runs["plan"].scenarios
+    figures = {name: run.figures() for name, run in reversed(runs.items())}
+    scenarios = runs["plan"].scenarios
     left_out = {*(contrast.today if contrast else ())}
     if scenarios.source is Kind.NO_DELAYS:
         left_out.update(DELAY_FIGURES)
-    rows = [
-        [label, *(f"{each[name]:{form}}" for each in figures)]
-        for name, (label, form) in FIGURES.items()
-        if name in figures[0] and name not in left_out
-    ]
+    shared = set.intersection(*map(set, figures.values())) - left_out
+    names = [name for name in FIGURES if name in shared]
     text = [_basis(len(scenarios), scenarios.source), *[NOT_MODELLED] * (not contrast)]
     note = (
         "The vehicle span adds up each vehicle's day from its start to its end, breaks included. "
         "It is not the paid hours, and the headline does not judge it."
     )
-    table = Item(table=(["", *reversed(runs)], rows))
+    table = Item(table=transposed(figures_table("", names, figures.items())))
     return Part("Other figures" if contrast else "Figures", text, [table], [note])
 
 

@@ -10,7 +10,7 @@ from stovsp.report.page import Item, Part
 from stovsp.report.trip_words import end_place, end_time, shift_in_words, trip_name
 from stovsp.report.words import counted
 from stovsp.simulation.metrics import Performance
-from stovsp.study.contrast import Contrast
+from stovsp.study.today import AgainstToday
 
 _ROWS = 10
 _MOVED_ROWS = 20
@@ -83,7 +83,7 @@ def moved_part(day: Day, schedule: Schedule) -> Part | None:
     return Part("Moved trips", [text], [item], [rest] * (len(shown) < len(moved)))
 
 
-def changes_part(day: Day, plan: Performance, today: Performance, contrast: Contrast) -> Part:
+def changes_part(day: Day, plan: Performance, today: Performance, contrast: AgainstToday) -> Part:
     tasks, lanes = day.tasks, lanes_of(day, plan.schedule, with_today=True)
     old, new = lanes.before[lanes.twin[lanes.planned]], lanes.before[lanes.planned]
     # Rounded as they are written, so that no gain reads "6.3" and "6.3".

@@ -7,7 +7,7 @@ import pandas as pd
 
 from stovsp.learning.intervals import Estimate
 from stovsp.problem.timetable import clock_text
-from stovsp.report.words import Table, counted
+from stovsp.report.words import Table, counted, with_interval
 from stovsp.study.runtimes.advice import LONG_TAIL, Target
 from stovsp.study.runtimes.bands import FEWEST_DAYS
 from stovsp.study.runtimes.check import Check
@@ -62,9 +62,11 @@ def _check_in_words(review: Review) -> str:
     if (check := review.check) is None:
         return "The advice is unchecked: the earlier days alone give none for any later trip."
     met, aim = check.shares["on_time"], review.target.share
+    interval = "95% interval " * (met.advised.low is not None)
+    interval += met.advised.scaled(100).interval(".1f")
     line = (
         f"On {counted(check.days, 'later day')}, advice from the earlier ones would have had "
-        f"{met.advised.mean:.1%} of trips on time ({_interval(met.advised, '95% interval ')}), "
+        f"{met.advised.mean:.1%} of trips on time ({interval}), "
         f"against {met.today.mean:.1%} for today's timetable. Both leave out knock-on delay."
     )
     if met.advised.mean < min(aim, met.today.mean):
@@ -87,10 +89,6 @@ def _cost_in_words(cost: Cost) -> str:
     )
 
 
-def _interval(share: Estimate, before: str = "", form: str = ".1f") -> str:
-    return (before if share.low is not None else "") + share.scaled(100).interval(form)
-
-
 def measures(target: Target) -> dict[str, str]:
     return {
         "on_time": "on time",
@@ -101,8 +99,7 @@ def measures(target: Target) -> dict[str, str]:
 
 def check_table(check: Check, target: Target) -> Table:
     def cell(share: Estimate, form: str = ".1f", unit: str = "%") -> str:
-        interval = f" ({_interval(share, form=form)})" * (share.low is not None)
-        return f"{100 * share.mean:{form}}{unit}{interval}"
+        return with_interval(share.scaled(100), form, unit)
 
     return ["later trips", "today", "advised", "difference, points"], [
         [measures(target)[name], cell(s.today), cell(s.advised), cell(s.difference, "+z.1f", "")]

@@ -1,6 +1,6 @@
 """Charts that compare policies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from textwrap import wrap
 
 import numpy as np
@@ -12,13 +12,11 @@ from stovsp.delays.source import Use
 from stovsp.learning.intervals import Estimate
 from stovsp.policy.model import Model
 from stovsp.problem.day import Day
-from stovsp.report.style import BLUE, GREY, ORANGE, SKY, add_line, chart, look, plain
-from stovsp.report.words import FIGURES
-from stovsp.study.comparison import Section
-from stovsp.study.studies.frontier import Purchase
-from stovsp.study.studies.running import CellResult
-from stovsp.study.studies.step_words import value_label
-from stovsp.study.studies.steps import FLEET, main_section
+from stovsp.report.style import BLUE, GREY, ORANGE, SKY, add_line, chart, dotted, look, plain
+from stovsp.study.figures import FIGURES, KNOCK_ON
+from stovsp.study.studies.design import value_label
+from stovsp.study.studies.steps import FLEET, Steps
+from stovsp.study.table import Section
 
 
 def savings_chart(
@@ -58,48 +56,36 @@ def savings_chart(
     )  # fmt: skip
 
 
-def differences_chart(section: Section, figure: str) -> go.Figure:
-    rows = sorted(
-        (d for d in section.differences if d.figure == figure), key=lambda d: -d.percent.mean
-    )
-    drawn = chart("below 0 is better", height=80 + 32 * len(rows))
-    for d in rows:
-        half = 0 if d.percent.high is None else d.percent.high - d.percent.mean
-        error = {"array": [half], "color": look(d.rival)["color"]}
-        add_line(
-            drawn, d.rival, [round(d.percent.mean, 3)], [d.rival], look(d.rival), error_x=error
-        )
-    drawn.add_vline(0, line={"color": "#222", "width": 1})
-    drawn.update_xaxes(rangemode="tozero", ticksuffix="%").update_yaxes(autorange="reversed")
-    return drawn.update_layout(showlegend=False)
+def rivals_chart(section: Section, figure: str, named: Callable[[str], str] = str) -> go.Figure:
+    """What the first policy saves against each rival: minutes of knock-on, or else a share."""
+    rows = []
+    for rival, contrast in section.rivals.items():
+        change = contrast.difference(figure) if figure == KNOCK_ON else contrast.percent(figure)
+        rows += [(named(rival), change.scaled(-1))] if change else []
+    rows.sort(key=lambda row: -row[1].mean)
+    return savings_chart(rows, 1, "" if figure == KNOCK_ON else "%")
 
 
-def sweep_chart(
-    points: Sequence[CellResult],
-    figure: str,
-    against: str | None = None,
-    limits: Purchase | None = None,
-) -> go.Figure:
+def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Figure:
     """`figure` for each policy along a sweep, or its percentage above the policy `against`.
 
-    A sweep of an allowance is drawn against the `limits` that it gives, where today is one point.
+    A sweep of an allowance is drawn against the limits that it gives, where today is one point.
     """
-    setting, (label, form) = points[0].cell.setting, FIGURES[figure]
-    values = [round(s.most, 1) for s in limits.steps] if limits else [p.cell.value for p in points]
+    limits = steps.with_today
+    values = [round(steps.most(point), 1) if limits else point.value for point in steps.points]
     numeric = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)
     x = values if numeric else [plain(value_label(value)) for value in values]
-    sections = [main_section(point.comparison.sections) for point in points]
-    means = [section.means if section else {} for section in sections]
-    title = "vehicles beyond today's fleet" if setting == FLEET else setting
-    title = f"limit on {FIGURES[limits.limit][0]}" if limits else title
-    drawn = chart(title, f"% above {against}" if against else label)
+    means = [point.section.means if point.section else {} for point in steps.points]
+    title = "vehicles beyond today's fleet" if steps.setting == FLEET else steps.setting
+    title = f"limit on {FIGURES[steps.limit].label}" if limits else title
+    drawn = chart(title, f"% above {against}" if against else FIGURES[figure].label)
     for policy in dict.fromkeys(name for each in means for name in each):
         y = [each.get(policy, {}).get(figure) for each in means]
         if limits and policy == "current":
-            today = next(value for value in y if value is not None)
-            drawn.add_hline(today, line={"color": GREY, "width": 1, "dash": "dot"})
-            marker = look(policy) | {"size": 12}
-            add_line(drawn, "today", [round(limits.today, 1)], [today], marker, mode="markers")
+            today, marker = limits.means[policy], look(policy) | {"size": 12}
+            at = [round(today[steps.limit], 1)], [today[figure]]
+            drawn.add_hline(today[figure], line=dotted())
+            add_line(drawn, "today", *at, marker, mode="markers")
             continue
         if against:
             y = [
@@ -110,15 +96,15 @@ def sweep_chart(
             ]
         add_line(drawn, policy, x, y, look(policy), dash="dash" if policy == "current" else "solid")
     absent = "no plan found" if limits else "impossible"  # a search proves nothing
-    for at, each in zip(x, means, strict=True):
+    for value, each in zip(x, means, strict=True):
         if not set(each) - {"current"}:
-            drawn.add_scatter(x=[at], y=[None], showlegend=False)
+            drawn.add_scatter(x=[value], y=[None], showlegend=False)
             drawn.add_annotation(
-                x=at, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
+                x=value, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
                 font={"color": "#555"}, bgcolor="#eee", borderpad=5,
             )  # fmt: skip
     drawn.update_xaxes(type="linear" if numeric else "category", tickvals=x)
-    return drawn.update_yaxes(tickformat=".1~%" if form.endswith("%") else None)
+    return drawn.update_yaxes(tickformat=".1~%" if FIGURES[figure].form.endswith("%") else None)
 
 
 def spread_chart(delays: dict[str, np.ndarray]) -> go.Figure:
@@ -128,7 +114,7 @@ def spread_chart(delays: dict[str, np.ndarray]) -> go.Figure:
         x = np.quantile(values, shares).round(1).tolist()
         marker = look(policy) | {"maxdisplayed": 5, "size": 7}
         add_line(drawn, policy, x, (1 - shares).round(3).tolist(), marker)
-    drawn.add_hline(0.05, line={"color": GREY, "width": 1, "dash": "dot"})
+    drawn.add_hline(0.05, line=dotted())
     return drawn.update_yaxes(tickformat=".0%")
 
 

@@ -1,6 +1,6 @@
 """The page for a study."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,37 +11,22 @@ from stovsp.policy.model import Model
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.schedule import Schedule
+from stovsp.report import comparison as words
 from stovsp.report.bound.parts import appendix_part, bound_part
 from stovsp.report.day.gantt import block_word, gantt
 from stovsp.report.page import Item, Part, render
 from stovsp.report.studies import charts
 from stovsp.report.studies.answer import beside_today, opening, steps_part
-from stovsp.report.studies.electric import electric_part, fleet_chart
-from stovsp.report.terms import TERMS
-from stovsp.report.words import FIGURES, counted, differences_table, means_table, rules_in_words
+from stovsp.report.studies.electric import fleet_chart
+from stovsp.report.studies.finding import finding
+from stovsp.report.terms import TERMS, policy_legend
+from stovsp.report.words import counted, rules_in_words, versions_in_words
 from stovsp.study.comparison import Comparison
-from stovsp.study.scoring import COMPARED
-from stovsp.study.studies.electric import is_electric
-from stovsp.study.studies.findings import finding
-from stovsp.study.studies.frontier import purchase
+from stovsp.study.figures import COST, FIGURES, KNOCK_ON
+from stovsp.study.studies.design import value_label
 from stovsp.study.studies.running import CellResult
-from stovsp.study.studies.step_words import value_label
-from stovsp.study.studies.steps import FLEET, Steps, main_section, sweeps
-
-_POLICIES = {
-    "learned": "prices connections by weights learned from past days",
-    "polished": "improves the learned schedule on its simulated cost",
-    "exact": "is the optimum on the planning scenarios, as far as time allows",
-    "search": "looks for the least delay within today's limits, with no model",
-    "decay": "puts a price on short idle time that fades as it grows",
-    "buffer": "aims at a fixed idle time",
-    "deterministic": "ignores delays",
-    "expected-delay": "prices the delay that one task passes to the next",
-    "percentile": "pads run times",
-    "even": "moves trips as if all had the same delays",
-    "unshifted": "moves no trip",
-    "current": "is the operator's own schedule",
-}
+from stovsp.study.studies.steps import FLEET, Steps, sweeps
+from stovsp.study.table import Section
 
 
 def study_page(
@@ -53,27 +38,26 @@ def study_page(
     file_text: str,
 ) -> str:
     base = results[0]
-    versions = ", ".join(f"{name} {number}" for name, number in summary["versions"].items())
     command = f"stovsp study {file_name} --seed {summary['seed']}"
     rules = []
     if example:
         rules = [f"Rules on {example[0].name}: {rules_in_words(example[0].rules.in_force())}."]
     found, swept = finding(results), sweeps(results)
     parts = [
-        *(electric_part(steps) or steps_part(steps, found.sweep) for steps in swept),
+        *(steps_part(steps, found.sweep) for steps in swept),
         beside_today(base, found.more),
         example and _example(*example),
     ]
     closing = [
-        _comparison(base.comparison, base.cell.study.rules.holds_today),
-        *(_sweep(steps) for steps in swept if not is_electric(steps)),
+        _comparison(base.comparison),
+        *(_sweep(steps) for steps in swept if not steps.electric),
         _spread(base.comparison),
         _calibration(base.model, days),
         bound_part(results),
         _model(base.model),
         Part(
             "How to reproduce this",
-            [f"Made with {versions}.", *rules],
+            [f"Made with {versions_in_words(summary)}.", *rules],
             [Item(code=command), Item(file_name, code=file_text)],
         ),
         appendix_part(results),
@@ -83,23 +67,18 @@ def study_page(
     return render(summary["title"], lead, parts, verdict, first, closing, TERMS)
 
 
-def policy_legend(names: Iterable[str]) -> str:
-    return f"The policies: {'; '.join(f'“{name}” {_POLICIES[name]}' for name in names)}."
-
-
-def _comparison(comparison: Comparison, held: bool) -> Part:
-    figures = COMPARED[1:] if held else COMPARED  # within today's limits, delay is all that counts
-    items, main = [], main_section(comparison.sections)
-    for section in sorted(
-        comparison.sections, key=lambda s: not main or s.scored_on != main.scored_on
-    ):
-        items.append(
-            Item(f"Means per day. Scored on {section.heading}", table=means_table(section))
-        )
-        for figure in figures if section.differences else ():
-            caption = f"Difference in {FIGURES[figure][0]}, {section.scored_on}"
-            shown = charts.differences_chart(section, figure) if len(items) < 3 else None
-            items.append(Item(caption, shown, differences_table(section, figure)))
+def _comparison(comparison: Comparison) -> Part:
+    # Within today's limits, delay is all that counts.
+    figures = [KNOCK_ON] if comparison.holds_today else words.COMPARED
+    items, main = [], comparison.main
+    for section in sorted(comparison.sections, key=lambda section: section is not main):
+        caption = f"Means per day. Scored on {words.heading(section)}"
+        items.append(Item(caption, table=words.means_table(section)))
+        for figure in figures if section.rivals else ():
+            caption = f"Difference in {FIGURES[figure].label}, {section.scored_on}"
+            shown = charts.rivals_chart(section, figure) if section is main else None
+            caption += f". The bars are what {section.policy} saves." if shown else ""
+            items.append(Item(caption, shown, words.differences_table(section, figure)))
     text = [
         "All policies meet the same days and the same delays. Differences are paired, with "
         "95% intervals.",
@@ -107,77 +86,37 @@ def _comparison(comparison: Comparison, held: bool) -> Part:
     ]
     if main and main.scored_on is Kind.OUTCOMES:
         text[0] += " Outcomes are scenarios of delay that no policy saw while it planned."
-    notes = [
-        *(
-            f"“{name}”: {main.worse_in_words(name)}"
-            for name in (main.worse if main else ())
-            if main
-        ),
-        *(
-            note.replace("`current`", "the current schedule").replace(". the", ". The")
-            for note in comparison.notes
-        ),
-    ]
+    notes = [f"“{name}”: {words.price(main, name)}" for name in main.against_today] if main else []
+    for note in words.notes(comparison):
+        notes.append(note.replace("`current`", "the current schedule").replace(". the", ". The"))
     return Part("Comparison", text, items, notes)
 
 
 def _sweep(steps: Steps) -> Part:
-    points, limits = [point.result for point in steps.points], purchase(steps)
-    cell, rows, notes, scored_on = points[0].cell, [], [], ""
-    for point in points:
-        section, label = main_section(point.comparison.sections), value_label(point.cell.value)
-        costs = [d for d in section.differences if d.figure == COMPARED[0]] if section else []
-        if section is None or not set(section.means) - {"current"}:
-            rows.append([label, "no plan found" if limits else "impossible", *[""] * 6])
-            notes.append(point.fault or point.comparison.notes[-1])
-            continue
-        # Today's schedule keeps today's fleet, so it is no rival at another.
-        costs = [d for d in costs if d.rival != "current" or cell.setting != FLEET]
-        scored_on, ours = section.scored_on, means_table(section)[1][0]
-        best = max(costs, key=lambda d: d.difference.mean, default=None)
-        against = f"{best.percent.mean:+.2f}% ({best.percent.interval('+.2f')})" if best else ""
-        verdict = [best.rival, against, best.verdict] if best else ["", "", ""]
-        rows.append([label, *ours[1:4], ours[5], *verdict])
-        if worse := section.worse_in_words(ours[0]):
-            notes.append(f"At {label}: {worse}")
-    first = next((s.policy for point in points for s in point.comparison.scores), "")
-    header = [
-        cell.setting.split(".")[-1],
-        "cost per task",
-        "vehicles",
-        "delay minutes",
-        "on time",
-        "strongest rival",
-        "cost against it",
-        "verdict",
+    points: list[tuple[str, Section | str]] = [
+        (value_label(p.value), p.section if p.section and p.means else p.result.obstacle)
+        for p in steps.points
     ]
-    fleet = cell.setting == FLEET
-    how = "retrained at each point" if cell.retrained else "held fixed"
-    second = (
-        Item(
-            "Knock-on delay",
-            charts.sweep_chart(points, "knock_on_minutes", None, limits),
-            half=True,
-        )
-        if fleet or limits
-        else Item("Cost per task", charts.sweep_chart(points, "cost_per_task", first), half=True)
+    table, notes = words.sweep_table(steps.setting, points, COST)
+    first = next((point.result.policy for point in steps.points if point.result.policy), "")
+    scored_on = next(
+        (point.section.scored_on for point in steps.points if point.section), "nothing"
     )
-    return Part(
-        "Fleet frontier" if fleet else f"Sweep of {cell.setting}" + ", retrained" * cell.retrained,
-        [f"All else is as above, with the model {how}. Scored on {scored_on or 'nothing'}."],
-        [
-            Item(
-                "Punctuality", charts.sweep_chart(points, "on_time_share", None, limits), half=True
-            ),
-            second,
-            Item(f"The {first} policy at each point", table=(header, rows)),
-        ],
-        notes,
-    )
+    items = [Item("Punctuality", charts.sweep_chart(steps, "on_time_share"), half=True)]
+    if steps.setting == FLEET or steps.with_today:
+        items.append(Item("Knock-on delay", charts.sweep_chart(steps, KNOCK_ON), half=True))
+    else:
+        items.append(Item("Cost per task", charts.sweep_chart(steps, COST, first), half=True))
+    items.append(Item(f"The {first} policy at each point", table=table))
+    retrained = steps.points[0].result.cell.retrained
+    how = "retrained at each point" if retrained else "held fixed"
+    title = f"Sweep of {steps.setting}" + ", retrained" * retrained
+    text = f"All else is as above, with the model {how}. Scored on {scored_on}."
+    return Part("Fleet frontier" if steps.setting == FLEET else title, [text], items, notes)
 
 
 def _spread(comparison: Comparison) -> Part | None:
-    section = main_section(comparison.sections)
+    section = comparison.main
     if section is None or not section.means:
         return None
     scores = [score for score in comparison.scores if score.scored_on == section.scored_on]

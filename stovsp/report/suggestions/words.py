@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from stovsp.learning.intervals import Estimate
 from stovsp.problem.day import Day
+from stovsp.problem.rules import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import Timetable
 from stovsp.report.trip_words import (
@@ -17,16 +18,11 @@ from stovsp.report.trip_words import (
     start_time,
     trip_name,
 )
-from stovsp.report.words import counted
+from stovsp.report.words import capital, counted, with_interval
 from stovsp.solvers.limits import stays_overnight
+from stovsp.study.contrast import direction
+from stovsp.study.figures import FIGURES, KNOCK_ON
 from stovsp.study.suggestions.changes import LATER, Change, Side
-
-_MOVED = {
-    "paid_hours": ("paid hours", "+.2f"),
-    "route_changes": ("route changes", "+.0f"),
-    "deadhead_minutes": ("empty minutes", "+.1f"),
-    "longest_block_hours": ("longest block, hours", "+.2f"),
-}
 
 
 def _nouns(day: Day) -> tuple[str, str]:
@@ -98,7 +94,7 @@ def _trade_in_words(day: Day, change: Change) -> list[str]:
         what = f"a stretch of {trip}s" if a.before or b.before else f"their remaining {trip}s"
         headline = f"{block}s {a.block} and {b.block} trade {what}"
     return [
-        f"{headline[0].upper()}{headline[1:]} {where}.",
+        f"{capital(headline)} {where}.",
         *(
             f"{block.title()} {_side_in_words(tasks, trip, own, other)}"
             for own, other in ((a, b), (b, a))
@@ -132,14 +128,12 @@ def _side_in_words(tasks: Timetable, trip: str, own: Side, other: Side) -> str:
 
 
 def minutes_in_words(saved: Estimate) -> str:
-    return f"{saved.mean:z,.1f}" + f" (95%: {saved.interval('z,.1f')})" * (saved.low is not None)
+    return with_interval(saved, "z,.1f", before="95%: ")
 
 
 def saving_in_words(change: Change) -> str:
-    knock_on, delay = change.saves["knock_on_minutes"], change.saves["delay_minutes"]
-    doubt = " That is no clear saving." * (
-        delay.mean <= 0 or (delay.low is not None and delay.low <= 0)
-    )
+    knock_on, delay = change.saves[KNOCK_ON], change.saves["delay_minutes"]
+    doubt = "" if direction(delay) > 0 else " That is no clear saving."
     return (
         f"Minutes saved: {minutes_in_words(knock_on)} of knock-on, and "
         f"{minutes_in_words(delay)} of late arrival.{doubt}"
@@ -148,16 +142,9 @@ def saving_in_words(change: Change) -> str:
 
 def effects_in_words(day: Day, change: Change) -> list[str]:
     """The limited figures, the blocks' lengths, the trips that lose, and what vehicles do next."""
-    moved = [
-        f"{label} {change.moves[name]:{form}}"
-        for name, (label, form) in _MOVED.items()
-        if float(f"{change.moves[name]:{form}}")
-    ]
-    lines = [
-        f"In the day's figures: {'; '.join(moved)}."
-        if moved
-        else "The day's paid hours, route changes, empty minutes and longest block stay the same."
-    ]
+    moves = {name: round(change.moves.get(name, 0), 2) for name in HELD}
+    moved = "; ".join(f"{FIGURES[name].label} {by:+g}" for name, by in moves.items() if by)
+    lines = [f"In the day's figures: {moved}." if moved else "No figure that is limited changes."]
     if headway := change.moves.get("headway_change"):
         lines.append(f"A headway changes by {counted(int(headway), 'minute')} at most.")
     for side in change.sides:

@@ -1,8 +1,8 @@
-"""What a back-test found: its table by day, the savings, and how the forecasts held."""
+"""What a back-test found: its table of scores, the running saving, and how the forecasts held."""
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,38 +10,19 @@ import pandas as pd
 from scipy.stats import binom
 
 from stovsp.errors import InputError
-from stovsp.learning.intervals import Estimate, paired_difference
+from stovsp.learning.intervals import paired_difference
 from stovsp.policy.policies import BASELINES
-from stovsp.problem.rules import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.simulation.metrics import PERCENTILES
 from stovsp.study.backtests.walk import Refit
-from stovsp.study.comparison import Comparison, Cover, Section, daily
-from stovsp.study.contrast import DELAY_FIGURES
-from stovsp.study.figures import FIGURES, worsened
+from stovsp.study.figures import FIGURES, KNOCK_ON
+from stovsp.study.table import FOR_INTERVALS, Section, score_table, sections_of
 
 log = logging.getLogger(__name__)
 
-KNOCK_ON = "knock_on_minutes"
-FOR_INTERVALS = "knock_on_for_intervals"
+RIVALS = (*BASELINES, "search")  # among which the best baseline is picked
 FORECASTS = [f"forecast_{level}" for level in PERCENTILES]
 _FIRST_INTERVAL = 7  # days, before which a running interval is too wide to draw
-
-
-@dataclass(frozen=True)
-class Saving:
-    """The knock-on minutes a day by which the first policy is below `rival`, and the price.
-
-    `worse` names the figures whose mean is worse than the rival's. `days_worse` counts, for each
-    figure, the days on which it was.
-    """
-
-    rival: str
-    minutes: Estimate
-    percent: Estimate | None  # of the rival's knock-on, if it had any
-    days_better: int
-    days_worse: dict[str, int]
-    worse: list[str]
 
 
 @dataclass(frozen=True)
@@ -65,7 +46,7 @@ class Results:
     """`table` has a row for each date, kind of scoring and policy. The first row's is tested."""
 
     table: pd.DataFrame
-    faults: Sequence[str] = ()
+    faults: Mapping[str, str] = field(default_factory=dict)  # why a policy has no schedule
 
     @property
     def policy(self) -> str:
@@ -73,64 +54,22 @@ class Results:
 
     @cached_property
     def sections(self) -> dict[Kind, Section]:
-        """A policy that has no schedule for some day has no means."""
-        figures, found = [name for name in FIGURES if name in self.table], {}
-        for kind, rows in self.table.groupby("scored_on", sort=False):
-            means = {
-                str(policy): {name: float(own[name].mean()) for name in figures}
-                for policy, own in rows.groupby("policy", sort=False)
-                if own["possible"].all()
-            }
-            days, fewest = rows["date"].nunique(), int(rows["scenarios"].min())
-            in_blocks = any(each["blocks"] > each["vehicles"] for each in means.values())
-            found[Kind(str(kind))] = Section(
-                Kind(str(kind)), days, fewest, means, [], Cover.DAYS, in_blocks
-            )
-        return found
-
-    def by_date(self, kind: Kind, column: str = KNOCK_ON) -> pd.DataFrame:
-        """A row for each date, and a column for each policy."""
-        rows = self.table[self.table["scored_on"] == kind]
-        return rows.pivot(index="date", columns="policy", values=column)
+        scores = self.table.drop(columns=["model", *FORECASTS], errors="ignore")
+        found = sections_of(scores.rename(columns={"date": "day"}), in_order=True)
+        return {section.scored_on: section for section in found}
 
     def best_baseline(self, kind: Kind) -> str | None:
-        """Chosen in hindsight, by its knock-on, which can only count against the first policy."""
-        means = self.sections[kind].means
-        rivals = [p for p in (*BASELINES, "search") if p in means.keys() - {self.policy, "current"}]
-        return min(rivals, key=lambda policy: means[policy][KNOCK_ON], default=None)
-
-    def saving(self, kind: Kind, rival: str | None) -> Saving | None:
-        section = self.sections[kind]
-        if rival == self.policy or rival is None or rival not in section.means:
-            return None
-        judged, days_worse = (*DELAY_FIGURES, *HELD), {}
-        for name in judged:
-            days = self.by_date(kind, name)
-            gap = (days[self.policy] - days[rival]) * (-1 if name == "on_time_share" else 1)
-            days_worse[name] = int((gap > 5e-5).sum())
-        days, values = self.by_date(kind), self.by_date(kind, FOR_INTERVALS)
-        saved = paired_difference(
-            values[rival].to_numpy(), values[self.policy].to_numpy(), serial=True
-        )
-        theirs = section.means[rival][KNOCK_ON]
-        return Saving(
-            rival,
-            saved,
-            saved.scaled(100 / theirs) if theirs else None,
-            int((days[rival] - days[self.policy] > 5e-5).sum()),
-            days_worse,
-            worsened(judged, section.means[rival], section.means[self.policy]),
-        )
+        return self.sections[kind].strongest(KNOCK_ON, RIVALS)
 
     def running(self, kind: Kind, rival: str) -> pd.DataFrame:
         """The minutes `saved` up to each date, and half the width of the interval by then."""
-        days, values = self.by_date(kind), self.by_date(kind, FOR_INTERVALS)
-        ours, theirs, halves = values[self.policy].to_numpy(), values[rival].to_numpy(), []
-        for count in range(1, len(days) + 1):
+        found, halves = self.sections[kind].rivals[rival], []
+        ours, theirs = found.ours.samples[KNOCK_ON], found.theirs.samples[KNOCK_ON]
+        for count in range(1, len(ours) + 1):
             gap = paired_difference(theirs[:count], ours[:count], serial=True)
-            shown = count >= min(_FIRST_INTERVAL, len(days))
+            shown = count >= min(_FIRST_INTERVAL, len(ours))
             halves.append(count * (gap.high - gap.mean) if shown and gap.high is not None else None)
-        saved = (days[rival] - days[self.policy]).cumsum()
+        saved = (found.theirs.by_day[KNOCK_ON] - found.ours.by_day[KNOCK_ON]).cumsum()
         return pd.DataFrame({"saved": saved, "half": np.array(halves, dtype=float)})
 
     @property
@@ -151,17 +90,14 @@ class Results:
 
 def gather(refits: Sequence[Refit]) -> Results:
     scores = [score for refit in refits for score in refit.scores]
-    table = Comparison(scores).by_day()
+    table = score_table(scores)
     table.insert(0, "date", table.pop("day"))
     table["model"] = [refit.period.name for refit in refits for _ in refit.scores]
     table[FORECASTS] = [score.forecast or [np.nan] * len(FORECASTS) for score in scores]
-    table[FOR_INTERVALS] = np.nan
-    for rows in table.groupby(["scored_on", "policy"]).groups.values():
-        if all(scores[i].figures for i in rows):
-            table.loc[rows, FOR_INTERVALS] = daily([scores[i] for i in rows], KNOCK_ON)
+    for column in (column for column in FOR_INTERVALS.values() if column in table):
+        table[column] = table.pop(column)  # these stand last
     faults = {score.policy: score.fault for score in reversed(scores) if score.fault}
-    left_out = [f"`{policy}` is left out of the means: {why}." for policy, why in faults.items()]
-    return Results(table.round(6), left_out)
+    return Results(table.round(6), faults)
 
 
 def pooled(tables: Mapping[str, pd.DataFrame]) -> Results:
@@ -182,10 +118,13 @@ def pooled(tables: Mapping[str, pd.DataFrame]) -> Results:
         log.warning(
             "%d date(s) that some back-test lacks are left out, from %s", len(lost), lost[0]
         )
-    shares = ["on_time_share", "cost_per_task"]
-    ways = dict.fromkeys([n for n in ("tasks", *FIGURES, FOR_INTERVALS) if n in rows], "sum")
-    ways |= dict.fromkeys(ways.keys() & {"headway_change"}, "max")
-    ways |= {"longest_block_hours": "max", "scenarios": "min", "possible": "all"}
+    ways = {"tasks": "sum", "scenarios": "min", "possible": "all"}
+    ways |= {name: figure.pooled for name, figure in FIGURES.items() if name in rows}
+    for name, column in FOR_INTERVALS.items():
+        if all(column in table for table in tables.values()):
+            ways[column] = ways[name]
+    shares = [name for name, way in ways.items() if way == "mean"]
+    ways |= dict.fromkeys(shares, "sum")
     weighted = shared.assign(**{name: shared[name] * shared["tasks"] for name in shares})
     table = weighted.groupby(keys, sort=False).agg(ways).reset_index()
     table[shares] = table[shares].div(table["tasks"], axis=0)

@@ -2,6 +2,8 @@
 
 import copy
 import datetime
+import json
+import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -172,6 +174,16 @@ class Cell:
     study: Study
     trained_as: Study
     retrained: bool = False
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"[^\w.=-]+", "_", f"{self.setting}={value_label(self.value)}")[:120]
+
+
+def value_label(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {value_label(each)}" for key, each in value.items())
+    return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def read_study(path: Path, seed: int | None = None) -> Study:

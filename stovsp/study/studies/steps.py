@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from stovsp.learning.intervals import Estimate, paired_difference, unpaired_difference
-from stovsp.problem.scenarios import Kind
-from stovsp.study.comparison import Section, daily
+from stovsp.learning.intervals import Estimate
+from stovsp.solvers.limits import moved_limit
+from stovsp.study.contrast import Contrast
 from stovsp.study.studies.design import ALLOW, Study
 from stovsp.study.studies.running import CellResult
+from stovsp.study.table import Section
 
-KNOCK_ON = "knock_on_minutes"
 FLEET = "rules.extra_vehicles"
 _FROM_ZERO = (FLEET, ALLOW, "rules.retime", "operations.spares")  # where 0 means as things are
+_ELECTRIC = (
+    "rules.battery_kwh", "rules.kwh_per_km", "rules.reserve_", "rules.charger_",
+    "rules.type_vehicles", "days.depots", "days.chargers", "days.vehicle_types",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,10 @@ class Point:
 
     value: Any
     result: CellResult
-    section: Section | None
+
+    @property
+    def section(self) -> Section | None:
+        return self.result.comparison.main
 
     @property
     def means(self) -> dict[str, float]:
@@ -37,22 +42,14 @@ class Point:
         return float(self.value) if type(self.value) in (int, float) else None
 
     @property
-    def against_today(self) -> Estimate | None:
-        """Knock-on minutes saved a day."""
-        found = self.section and self.section.difference("current", KNOCK_ON)
-        return found.difference.scaled(-1) if found else None
+    def against_today(self) -> Contrast | None:
+        return self.section.rivals.get("current") if self.section else None
 
-    def saves(self, other: "Point", figure: str = KNOCK_ON) -> Estimate:
-        """How much lower `figure` is here. A sweep that changes the days cannot pair them."""
-        (days, ours), (other_days, theirs) = self._daily(figure), other._daily(figure)
-        paired = days == other_days and len(ours) == len(theirs)
-        return (paired_difference if paired else unpaired_difference)(theirs, ours)
-
-    def _daily(self, figure: str) -> tuple[list[str], np.ndarray]:
-        assert self.section is not None
-        wanted = self.result.policy, self.section.scored_on
-        scores = [s for s in self.result.comparison.scores if (s.policy, s.scored_on) == wanted]
-        return [score.day for score in scores], daily(scores, figure)
+    def against(self, other: "Point") -> Contrast:
+        """Both must have a schedule."""
+        assert self.section is not None and other.section is not None
+        ours, theirs = self.section, other.section
+        return Contrast(ours.cards[ours.policy], theirs.cards[theirs.policy])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +62,34 @@ class Steps:
     setting: str
     points: list[Point]
     start: Point | None
+
+    @property
+    def electric(self) -> bool:
+        """Whether the sweep is of the batteries, the chargers or the mix of the fleet."""
+        charged = any("reserve_chance" in point.means for point in self.points)
+        return charged and self.setting.startswith(_ELECTRIC)
+
+    @property
+    def limit(self) -> str:
+        """The figure that the sweep allows more of, if any."""
+        if self.setting.startswith(ALLOW):
+            return self.setting.removeprefix(ALLOW)
+        return "vehicles" if self.setting == FLEET else ""
+
+    @property
+    def with_today(self) -> Section | None:
+        """For a sweep of an allowance that sets a plan against `current`, a section that has it."""
+        policy = next((p.result.policy for p in self.points if p.result.policy), "current")
+        if not self.setting.startswith(ALLOW) or policy == "current":
+            return None
+        sections = (point.section for point in self.points)
+        return next((each for each in sections if each and "current" in each.cards), None)
+
+    def most(self, point: Point) -> float:
+        """The limit that a point's allowance gives, in a sweep `with_today`."""
+        assert self.with_today is not None
+        today = self.with_today.means["current"][self.limit]
+        return moved_limit(self.limit, today, point.result.cell.study.rules.allow[self.limit])
 
     def rise(self, point: Point) -> float:
         """How far a point is above the start, or 0 where they are in no order."""
@@ -80,28 +105,7 @@ class Steps:
 
     def saved(self, point: Point) -> Estimate | None:
         """Knock-on minutes a day, against the start."""
-        return point.saves(self.start) if point.means and self.start else None
-
-    def to_dict(self) -> dict[str, Any]:
-        def step(point: Point) -> dict[str, Any]:
-            before = self.before(point) if point.means else None
-            return {
-                "value": point.value,
-                "obstacle": point.result.obstacle,
-                "before": before and before.value,
-                "saved_by_step": before and point.saves(before),
-                "saved_since_start": self.saved(point),
-                "saved_against_today": point.against_today,
-            }
-
-        start = self.start and self.start.value
-        return {"setting": self.setting, "start": start, "steps": list(map(step, self.points))}
-
-
-def main_section(sections: Sequence[Section]) -> Section | None:
-    """The one to headline: cross-replay for history, and the middle of three assumptions."""
-    preferred = [s for s in sections if s.scored_on in (Kind.CROSS_REPLAY, Kind.MIDDLE)]
-    return next(iter(preferred or sections), None)
+        return point.against(self.start).saved if point.means and self.start else None
 
 
 def sweeps(results: Sequence[CellResult]) -> list[Steps]:
@@ -118,12 +122,9 @@ def beside(point: CellResult) -> dict[str, str]:
 
 
 def _steps(base: CellResult, results: list[CellResult]) -> Steps:
-    def point(value: Any, result: CellResult) -> Point:
-        return Point(value, result, main_section(result.comparison.sections))
-
     setting = results[0].cell.setting
-    points = [point(result.cell.value, result) for result in results]
-    written = point(_value(base.cell.study, setting), base)
+    points = [Point(result.cell.value, result) for result in results]
+    written = Point(_value(base.cell.study, setting), base)
     starts = [
         *(p for p in points if p.amount == 0 and setting.startswith(_FROM_ZERO)),
         *(p for p in points if _value(p.result.cell.study, setting) == written.value),

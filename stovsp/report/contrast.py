@@ -1,0 +1,136 @@
+"""One plan against another, in sentences and as a table. Every command's come from here."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from stovsp.problem.rules import MOVED
+from stovsp.report.words import Table, counted
+from stovsp.study.figures import FIGURES
+
+if TYPE_CHECKING:
+    from stovsp.learning.intervals import Estimate
+    from stovsp.study.contrast import Contrast
+    from stovsp.study.today import AgainstToday
+
+
+def _apart(form: str, before: float, after: float) -> str:
+    """`form`, with as many more digits as it takes to tell the two values apart."""
+    start, digits, kind = form[:-2], int(form[-2]), form[-1]
+    finer = (f"{start}{digits + more}{kind}" for more in range(6))
+    return next((each for each in finer if f"{before:z{each}}" != f"{after:z{each}}"), form)
+
+
+def changes(contrast: "Contrast", names: Collection[str], but: Collection[str] = ()) -> str:
+    """As "blocks from 10 to 11; paid hours from 140.4 to 141.0"."""
+    listed = []
+    for name in (name for name in names if name not in but):
+        before, after = contrast.theirs.means[name], contrast.ours.means[name]
+        form = _apart(FIGURES[name].form, before, after)
+        listed.append(f"{FIGURES[name].label} from {before:{form}} to {after:{form}}")
+    return "; ".join(listed)
+
+
+def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = ()) -> str:
+    """`than` is such as " than today". It is empty if nothing is worse, `but` those figures."""
+    listed = changes(contrast, contrast.worse, but)
+    return f"Worse{than}: {listed}." if listed else ""
+
+
+def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
+    """What is worse than in the operator's schedule, and any rise in its long blocks."""
+    worse, long = worse_in_words(contrast, than), contrast.long_blocks
+    if not long or round(long["plan"], 1) <= round(long["today"], 1):
+        return [worse or f"Nothing is worse{than}."]
+    hours, today, plan = (f"{round(long[k], 1):g}" for k in ("hours", "today", "plan"))
+    return [
+        worse or f"No total is worse{than}.",
+        f"Blocks of over {hours} hours rise from {today} to {plan}, "
+        f"which --long-block-hours {hours} prevents.",
+    ]
+
+
+def moved_in_words(figures: Mapping[str, float]) -> str:
+    """What riders pay for a saving. It is empty where nothing moves."""
+    if not figures.get("tasks_moved"):
+        return ""
+    tasks, minutes, headway = (figures[name] for name in MOVED)
+    text = f"It moves {counted(tasks, 'task', ',.0f')} by {counted(minutes, 'minute', ',.0f')}"
+    worst = f", and changes a headway by {counted(headway, 'minute', ',.0f')} at worst"
+    return f"{text} in all{worst * (headway > 0)}."
+
+
+def contrast_in_words(contrast: "AgainstToday") -> list[str]:
+    """What got better, what got worse, and how much of today's schedule it takes."""
+    moved, better = moved_in_words(contrast.moved), changes(contrast, contrast.better)
+    if not (contrast.changed or better or contrast.worse or contrast.runs_flat or moved):
+        return ["The plan is today's schedule."]
+    return [
+        f"Better than today: {better}." if better else "Nothing is better than today.",
+        *price_in_words(contrast, than=""),
+        f"It changes {contrast.changed:,} of today's {contrast.connections:,} connections.",
+        *[moved] * bool(moved),
+        *["Today's blocks could not be run on these batteries."] * contrast.runs_flat,
+    ]
+
+
+def contrast_table(
+    contrast: "Contrast", theirs: str = "today", more: Collection[str] = ()
+) -> Table:
+    """The figures that are judged, and any `more`."""
+    verdicts = dict.fromkeys(contrast.better, "better") | dict.fromkeys(contrast.worse, "worse")
+    rows = []
+    for name in dict.fromkeys([*contrast.judged, *more]):
+        before, after = contrast.theirs.means[name], contrast.ours.means[name]
+        form, difference = FIGURES[name].form, contrast.difference(name)
+        if name in verdicts:
+            form = _apart(_apart(form, before, after), 0, after - before)
+        cells = f"{before:{form}}", f"{after:{form}}", f"{after - before:+z{form}}"
+        interval = "" if difference.low is None else difference.interval("+" + form)
+        rows.append([FIGURES[name].label, *cells, interval, verdicts.get(name, "")])
+    return ["", theirs, "plan", "difference", "95% interval", ""], rows
+
+
+def negligible(saved: "Estimate") -> bool:
+    """It would be written as 0.0, and even its interval reaches no whole minute."""
+    return abs(saved.mean) < 0.05 and abs(saved.high or 0) < 0.5
+
+
+def saves(saved: "Estimate") -> str:
+    """For a table, whose text says what the minutes are of."""
+    if negligible(saved):
+        return "No change"
+    amount, doubt = _amount(saved, _minutes_form(saved))
+    return f"{'Saves' if saved.mean >= 0 else 'Adds'} {amount} minutes ({doubt})"
+
+
+def would_save(saved: "Estimate") -> str:
+    if negligible(saved):
+        return "would make no difference to knock-on delay"
+    amount, doubt = _amount(saved, _minutes_form(saved), named=True)
+    way = "save" if saved.mean >= 0 else "add"
+    return f"would {way} {amount} minutes of knock-on delay a day ({doubt})"
+
+
+def less_or_more(contrast: "Contrast", name: str) -> str:
+    """As "4.0% less (95% interval 1.5 to 6.5%)". Against a figure of 0, it is the amount."""
+    percent = contrast.percent(name)
+    change = percent or contrast.difference(name)
+    if not change.mean:
+        return "the same" + " (no interval, as too few days differ)" * (change.low is None)
+    form = "z,.1f" if abs(change.mean) >= 1 else "z.2f"
+    amount, doubt = _amount(change, form, "%" if percent else "", named=True)
+    return f"{amount} {'less' if change.mean < 0 else 'more'} ({doubt})"
+
+
+def _minutes_form(saved: "Estimate") -> str:
+    return "z,.0f" if abs(saved.mean) >= 20 else "z.1f"
+
+
+def _amount(change: "Estimate", form: str, unit: str = "", named: bool = False) -> tuple[str, str]:
+    """A change's size and how sure that is, for a sentence that says which way it goes."""
+    size = change.scaled(-1 if change.mean < 0 else 1)
+    doubt = "no interval" + ", as too few days differ" * named
+    if size.low is not None:
+        doubt = "95% interval " * named + size.interval(form) + unit
+        doubt += ", too wide to be sure" * (not size.sign)
+    return f"{size.mean:{form}}{unit}", doubt

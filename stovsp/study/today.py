@@ -1,0 +1,99 @@
+"""One day's plan set against today's schedule, on the same scenarios."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from stovsp.problem.blocks import blocks_of
+from stovsp.problem.day import Day
+from stovsp.problem.rules import MOVED
+from stovsp.problem.scenarios import Kind, Scenarios
+from stovsp.problem.schedule import NONE, Schedule
+from stovsp.problem.stops import range_faults
+from stovsp.simulation.metrics import run_schedule
+from stovsp.solvers.limits import stays_overnight
+from stovsp.solvers.prepared import PreparedDay
+from stovsp.study.contrast import Contrast, Scorecard
+from stovsp.study.figures import BY_CHANCE, LONG_BLOCKS
+
+_AS_THEY_ARE = (
+    "scored_on", "scenarios", "today", "plan", "connections", "changed", "moved", "runs_flat",
+    "long_blocks", "better", "worse",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class AgainstToday(Contrast):
+    """`today` and `plan` have the figures that are judged, and `moved` those of any retiming.
+
+    `changed` of today's `connections` inside blocks are not in the plan. Today's schedule never
+    charges, and so it may be that it `runs_flat`.
+    """
+
+    scored_on: Kind
+    scenarios: int
+    connections: int
+    changed: int
+    runs_flat: bool
+    long_block_hours: float | None
+
+    @property
+    def today(self) -> dict[str, float]:
+        return {name: self.theirs.means[name] for name in self.judged}
+
+    @property
+    def plan(self) -> dict[str, float]:
+        return {name: self.ours.means[name] for name in self.judged}
+
+    @property
+    def moved(self) -> dict[str, float]:
+        return {name: self.ours.means[name] for name in MOVED if name in self.ours.means}
+
+    @property
+    def long_blocks(self) -> dict[str, float]:
+        if not self.long_block_hours:
+            return super().long_blocks
+        today, plan = (side.means["long_blocks"] for side in (self.theirs, self.ours))
+        return {"hours": self.long_block_hours, "today": today, "plan": plan}
+
+    def __repr__(self) -> str:
+        return f"AgainstToday(better={self.better}, worse={self.worse})"
+
+    def to_dict(self) -> dict[str, Any]:
+        differences = {name: asdict(each) for name, each in self.differences.items()}
+        return {name: getattr(self, name) for name in _AS_THEY_ARE} | {"differences": differences}
+
+
+def against_today(
+    prepared: PreparedDay, schedule: Schedule, scenarios: Scenarios
+) -> AgainstToday | None:
+    """None if the day has no current schedule."""
+    day = prepared.day
+    if prepared.today is None or day.current is None:
+        return None
+    linked = day.current.following != NONE
+    return AgainstToday(
+        ours=_scorecard(day, schedule, scenarios),
+        theirs=_scorecard(day, prepared.today, scenarios),
+        scored_on=scenarios.source,
+        scenarios=len(scenarios),
+        connections=int(linked.sum()),
+        changed=int((linked & (day.current.following != schedule.following)).sum()),
+        runs_flat=any(rule == "battery" for rule, _ in range_faults(day.graph, prepared.today)),
+        long_block_hours=day.rules.long_block_hours,
+    )
+
+
+def _scorecard(day: Day, schedule: Schedule, scenarios: Scenarios) -> Scorecard:
+    run = run_schedule(day.graph, schedule, scenarios)
+    means, values = run.figures() | long_block_counts(day, schedule), run.by_scenario()
+    if scenarios.source is Kind.NO_DELAYS:
+        return Scorecard({name: means[name] for name in means if name not in BY_CHANCE}, {})
+    return Scorecard(means, {name: values[name] for name in BY_CHANCE if name in values})
+
+
+def long_block_counts(day: Day, schedule: Schedule) -> dict[str, float]:
+    """For buses, where no rule says what is long."""
+    if day.rules.long_block_hours or stays_overnight(day) or not day.rules.in_blocks:
+        return {}
+    blocks = blocks_of(day.graph, schedule)
+    return {name: int(blocks.longer_than(hours).sum()) for hours, name in LONG_BLOCKS.items()}
