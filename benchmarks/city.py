@@ -10,7 +10,7 @@ import stovsp
 from benchmarks import peer
 from benchmarks.common import WORKERS, percent_change, publish
 from stovsp.policy.model import Training
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.policy.training_days import training_days
 from stovsp.policy.untrained import make_instances, untrained
 from stovsp.simulation.metrics import run_schedule
@@ -34,7 +34,7 @@ def _day(shared, number):
     size, scenarios, policies, tuned, peers = shared
     day = generate_day(City(), size, scenarios, 400, 100, number)
     schedules = {
-        p: make_policy(p, tuned if p in BASELINES else MODEL)(PreparedDay(day))[0].schedule
+        p: Planner(p, tuned if p in BASELINES else MODEL)(PreparedDay(day))[0].schedule
         for p in policies
     }
     if peers:

@@ -13,7 +13,7 @@ from stovsp.delays import fitted, recency
 from stovsp.delays.records import own_delays
 from stovsp.delays.source import Use
 from stovsp.learning.intervals import paired_difference
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.policy.prepare import with_scenarios
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
@@ -66,7 +66,7 @@ def forecasts(days):
         models = designs(period.earlier)
         for day in period.days:
             prepared = PreparedDay(with_scenarios(replace(day), models[OURS], 0))
-            plan = make_policy("expected-delay", None)(prepared, [0])[0].schedule
+            plan = Planner("expected-delay", None)(prepared, [0])[0].schedule
 
             def knock_on(scenarios, graph=prepared.day.graph, plan=plan):
                 return run_schedule(graph, plan, scenarios).by_scenario()["knock_on_minutes"]

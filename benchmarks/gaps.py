@@ -4,7 +4,7 @@ import numpy as np
 
 import stovsp
 from benchmarks.common import WORKERS, publish
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.workers.pool import Workers
@@ -14,10 +14,10 @@ MODEL = stovsp.read_model("city")
 
 def _gaps(days, number):
     day = days[number]
-    proof = make_policy("exact", MODEL)(PreparedDay(day))[0]
+    proof = Planner("exact", MODEL)(PreparedDay(day))[0]
     schedules = [
-        make_policy("learned", MODEL)(PreparedDay(day))[0].schedule,
-        make_policy("polished", MODEL)(PreparedDay(day))[0].schedule,
+        Planner("learned", MODEL)(PreparedDay(day))[0].schedule,
+        Planner("polished", MODEL)(PreparedDay(day))[0].schedule,
         proof.schedule,
     ]
     costs = [run_schedule(day.graph, each, day.scenarios).figures()["cost"] for each in schedules]

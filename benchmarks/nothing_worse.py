@@ -9,7 +9,7 @@ from benchmarks.backtest import AIRLINES, ALL, change
 from benchmarks.common import WORKERS, publish
 from benchmarks.retiming import history
 from stovsp.policy.training import train
-from stovsp.problem.rules import HELD
+from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 import stovsp
 from benchmarks.common import publish, timed
 from stovsp.policy.features import learned_prices
-from stovsp.policy.policies import model_signals
+from stovsp.policy.planner import model_signals
 from stovsp.problem.graph import all_links
 from stovsp.solvers.flow.network import integer_scale
 from stovsp.solvers.flow.oracle import Oracle

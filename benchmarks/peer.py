@@ -10,7 +10,7 @@ import numpy as np
 import stovsp
 from stovsp.learning.gradient import fenchel_young
 from stovsp.policy.instance import make_instance
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.solvers.prepared import PreparedDay
 
 THRESHOLDS = np.array([-100, -50, -20, -10, 0, 10, 50, 200, 500])
@@ -39,7 +39,7 @@ def instance(day):
 def train(model, size, scenarios, days=24, epochs=40):
     """Adam on the Fenchel-Young loss. The epoch that costs least on the training days is kept."""
     known = [
-        instance(day).imitating(make_policy("polished", model)(PreparedDay(day))[0].schedule)
+        instance(day).imitating(Planner("polished", model)(PreparedDay(day))[0].schedule)
         for day in stovsp.generate(size, days, scenarios, seed=7)
     ]
     scale = np.concatenate([one.features for one in known]).std(axis=0) + 1e-6

@@ -9,7 +9,7 @@ from stovsp.learning.risk import Risk
 from stovsp.learning.space import make_space
 from stovsp.learning.training import METHODS, minimise
 from stovsp.policy.assessment import model_instance
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.report.style import BLUE, GREEN, ORANGE, PINK, add_line, chart
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.workers.pool import Workers
@@ -22,9 +22,7 @@ def main():
     model = tuned_baselines(known)
     instances = [model_instance(day, day.outcomes, model) for day in known + fresh]
     for i, day in enumerate(known):
-        instances[i] = instances[i].imitating(
-            make_policy(TEACHER, model)(PreparedDay(day))[0].schedule
-        )
+        instances[i] = instances[i].imitating(Planner(TEACHER, model)(PreparedDay(day))[0].schedule)
     drawn, costs = chart("oracle calls", "cost per task on fresh days", 420), {}
     with Workers(WORKERS).sharing(instances) as run:
         train = Risk(run, instances, range(len(known)))

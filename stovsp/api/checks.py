@@ -6,11 +6,11 @@ import numpy as np
 
 from stovsp.api.inputs import DayLike, ModelLike, RulesLike, as_day, as_model
 from stovsp.policy.prepare import prepare
-from stovsp.problem.blocks import usage
 from stovsp.problem.graph import link_batches
 from stovsp.problem.naming import named_schedule
-from stovsp.problem.rules import HELD
+from stovsp.problem.resources import HELD
 from stovsp.problem.timetable import clock_text
+from stovsp.problem.usage import usage
 from stovsp.solvers.prepared import PreparedDay
 
 

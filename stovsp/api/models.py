@@ -155,6 +155,9 @@ def bound(
 ) -> BoundReport:
     """Split the gap between the `model`'s cost per task and a proven lower bound into four terms.
 
+    Where limits make a search follow the flow, the cost is that of the plan that `schedule` makes,
+    and a fifth term, "limits", is what it adds to the flow's.
+
     `train` are the days that it was trained on, and `test` fresh ones. Its saving over `baseline`,
     by default the strongest, is certified by `certificate` at `confidence`. `epsilon` is the noise
     on prices when it is deployed, `budget` the oracle calls of a new search, and `time_limit` the

@@ -17,12 +17,13 @@ from stovsp.learning.intervals import Estimate, estimate
 from stovsp.policy import explanation
 from stovsp.policy.explanation import Explanation
 from stovsp.policy.model import Model
-from stovsp.policy.policies import default_policy, make_policy
+from stovsp.policy.planner import Planner, default_policy
 from stovsp.policy.prepare import fresh_draws, inherit, prepare, scoring_scenarios
-from stovsp.policy.result import Interrupted
-from stovsp.policy.season import Seasonal, Start
-from stovsp.problem.blocks import Breach, known_cost
+from stovsp.policy.result import Interrupted, Stage
+from stovsp.policy.season import Start, in_season
+from stovsp.problem.blocks import known_cost
 from stovsp.problem.day import Day
+from stovsp.problem.limits import Breach
 from stovsp.problem.naming import named_schedule
 from stovsp.problem.operations import Operations
 from stovsp.problem.scenarios import Scenarios, no_delays
@@ -56,6 +57,8 @@ class Plan:
     fresh: Callable[[], Scenarios | None] | None = None  # draws that the policy has not seen
     least_delay: float | None = None  # a lower bound on the planning scenarios, under `no_worse`
     interrupted: bool = False
+    stages: tuple[Stage, ...] = ()
+    worth: dict[str, float] = field(default_factory=dict)  # minutes saved by one more of a total
 
     @property
     def day(self) -> Day:
@@ -181,24 +184,33 @@ def make_plan(
     implied = prepared.extra_vehicles != prepared.day.rules.extra_vehicles
     if implied and name != "current" and not prepared.day.rules.holds_today:
         log.warning("vehicles have no price and no limit, so extra_vehicles is taken as 0")
-    interrupted = False
+    planner, interrupted = Planner(name, trained, polish, time_limit), False
+    name = planner.named_for([prepared.day])
     try:
-        if start:
-            result = Seasonal(name, trained, polish, time_limit, seed).plan(prepared, start)
-        else:
-            result = make_policy(name, trained, polish, time_limit)(prepared, [seed])[0]
+        result = (
+            in_season(planner, prepared, start, seed) if start else planner(prepared, [seed])[0]
+        )
     except Interrupted as stop:
         result, interrupted = stop.result, True
         log.warning("interrupted: the plan is the best found so far")
-    if polish and name not in ("polished", "exact"):
-        name = "polished" if name == "learned" else f"polished {name}"
     replaced = replaced_rules(day, rules)
     named = named_schedule(prepared.day, result.schedule)
     bound, planned = result.lower_bound, prepared.day.scenarios
     if bound is not None and planned and _pulls_in_for_less(prepared.day, named):
         bound = one_call_bound(prepared.flow, planned, any_pull_in=True)
     fresh = partial(fresh_draws, prepared.day, trained, seed)
-    return Plan(prepared, named, name, bound, replaced, fresh, result.least_delay, interrupted)
+    return Plan(
+        prepared,
+        named,
+        name,
+        lower_bound=bound,
+        replaced=replaced,
+        fresh=fresh,
+        least_delay=result.least_delay,
+        interrupted=interrupted,
+        stages=result.stages,
+        worth=result.worth,
+    )
 
 
 def evaluate(
@@ -276,19 +288,22 @@ def explain(
     *,
     alternatives: int = 3,
     rules: RulesLike = None,
+    time_limit: float | None = None,
     seed: int = 0,
 ) -> Explanation:
-    """Say why the model follows `task` (an id) as it does.
+    """Say why the plan that `schedule` makes with this model follows `task` (an id) as it does.
 
     Returns `choices`, the one made and the next best `alternatives` with what each does to the
-    day's cost, and `by_feature`, which splits the price of the one made.
+    day's cost, and `by_feature`, which splits the price of the one made. It was `decided_by` its
+    "price", by a "limit" among `limits`, or by the "delay" that a search simulated.
     """
-    at_least(0, alternatives=alternatives, seed=seed)
+    at_least(0, alternatives=alternatives, seed=seed, time_limit=time_limit)
     trained = as_model(model)
     if trained is None:
         raise InputError("explain needs a model (--model)")
     prepared = PreparedDay(prepare(as_day(day, trained, rules), trained, seed))
-    return explanation.explain(prepared, str(task), trained, alternatives, seed)
+    planner = Planner("learned", trained, seconds=time_limit)
+    return explanation.explain(prepared, str(task), planner, alternatives, seed)
 
 
 def replaced_rules(day: DayLike, rules: RulesLike) -> dict[str, Any]:

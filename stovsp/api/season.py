@@ -12,8 +12,8 @@ import pandas as pd
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model
 from stovsp.api.schedules import Plan, make_plan
 from stovsp.errors import InputError, NoSolutionError
-from stovsp.policy.policies import default_policy, make_policy
-from stovsp.policy.season import Seasonal, shares_shifts
+from stovsp.policy.planner import Planner, default_policy
+from stovsp.policy.season import season_starts, shares_shifts
 from stovsp.sources.files.reader import reading_errors
 from stovsp.study.repeats import planning_key
 
@@ -109,11 +109,10 @@ def schedule_season(
     starts = []
     if shares_shifts(firsts) and policy != "unshifted":
         name = policy or default_policy(firsts[0].rules, trained)
-        make_policy(name, trained)
+        planner = Planner(name, trained, polish, time_limit)
         if progress:
             progress("Retiming the season", 0)
-        seasonal = Seasonal(name, trained, polish, time_limit, seed)
-        starts = seasonal.starts(firsts, list(map(len, alike.values())))
+        starts = season_starts(planner, firsts, list(map(len, alike.values())), seed)
         if starts[0].fault:
             raise NoSolutionError(starts[0].fault)
     plans: list[Plan] = []

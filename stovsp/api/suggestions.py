@@ -12,17 +12,16 @@ import pandas as pd
 from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, as_model, at_least
 from stovsp.api.schedules import Plan, replaced_rules
 from stovsp.errors import InputError
-from stovsp.policy.policies import learned_pricing
 from stovsp.policy.prepare import fresh_draws, prepare
-from stovsp.problem.blocks import Breach
 from stovsp.problem.day import planning_scenarios
-from stovsp.problem.rules import HELD
+from stovsp.problem.limits import Breach
+from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.shifts import MOVED
 from stovsp.report.suggestions import words as change_words
-from stovsp.solvers.improvement.best_trades import Found, Trade, best_trades
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.solvers.retiming.single_blocks import Retiming, best_retimings
+from stovsp.solvers.suggestions.best_trades import Found, Trade, best_trades
+from stovsp.solvers.suggestions.single_blocks import Retiming, best_retimings
 from stovsp.sources.files.writer import write_text
 from stovsp.study.suggestions.changes import SAVED, Change, ranked, scored, with_changes
 from stovsp.study.today import AgainstToday, against_today
@@ -143,8 +142,8 @@ def suggest(
     """Find at most so many `changes` to today's schedule, each two blocks trading trips.
 
     With the rule `retime`, a change may instead move the trips of one block. Any choice of them
-    keeps today's limits, which the rule `allow` can raise. A `model` shortlists trades by its
-    prices. The result has `changes` (savings are minutes a day), `summary`, `to_frame()`,
+    keeps today's limits, which the rule `allow` can raise. A `model` lends its delays and its
+    rules. The result has `changes` (savings are minutes a day), `summary`, `to_frame()`,
     `to_dict()` and `save_report(path)`. Its `accept([1, 3])` returns the plan with just those made,
     and `against_today([1, 3])` what they do together.
     """
@@ -152,13 +151,6 @@ def suggest(
     at_least(0, seed=seed)
     trained = as_model(model)
     given = as_day(day, trained, rules).with_rules(no_worse=True)
-    if given.graph.garages and (
-        given.graph.garages.measured or len(given.graph.garages.places) > 1
-    ):
-        raise InputError(
-            f"{given.name}: suggest does not plan garages, range or charging. "
-            "`schedule --no-worse` does"
-        )
     prepared = PreparedDay(prepare(given, trained, seed))
     today, planned = prepared.current, planning_scenarios(prepared.day, "suggest")
     for name, amount in prepared.day.rules.allow.items():
@@ -169,8 +161,7 @@ def suggest(
             )
         if name in ("vehicles", "blocks"):
             log.warning("allow %s has no effect, as no change adds a vehicle or a block", name)
-    prices = learned_pricing(trained, prepared)(seed) if trained else None
-    found = best_trades(prepared, planned, prices, changes)
+    found = best_trades(prepared, planned, changes)
     options = ranked(prepared, found.trades, best_retimings(prepared, planned), planned, changes)
     fresh = partial(fresh_draws, prepared.day, trained, seed)
     scoring = (fresh() if planned.source.drawn else given.outcomes) or planned

@@ -27,6 +27,7 @@ from stovsp.report.bound.words import (
     guarantee_in_words,
     terms_table,
     theory_table,
+    verdict_in_words,
 )
 
 if TYPE_CHECKING:
@@ -110,11 +111,12 @@ def train(
             model.model_dump(mode="json", include={"training", "baselines"}) | {"out": out}
         )
     _print_training(model)
-    return print(f"Wrote {out}")
+    print(f"Wrote {out}")
+    return print(verdict_in_words(model.training.verdict, any(d.rules.holds_today for d in read)))
 
 
 def _teacher(name: str, days: "list[Day]", reading: "Reading") -> Any:
-    from stovsp.policy.policies import POLICIES
+    from stovsp.policy.planner import POLICIES
     from stovsp.sources.files.schedule_files import read_schedule
 
     path = Path(name)

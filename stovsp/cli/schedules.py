@@ -10,12 +10,12 @@ from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_opera
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
 from stovsp.report.contrast import contrast_in_words, contrast_table
-from stovsp.report.words import rules_in_words
+from stovsp.report.words import ONLY_DELAYS, rules_in_words
 from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
     from stovsp.api.schedules import Evaluation
-    from stovsp.problem.blocks import Breach
+    from stovsp.problem.limits import Breach
 
 _FOR_A_BAND = 20  # scenarios
 _BREACHES_SHOWN = 10  # of each rule; --json has them all
@@ -59,11 +59,13 @@ def schedule(
         expected.figures.update(lower_bound=plan.lower_bound, gap=gap)
     if plan.least_delay is not None:
         expected.figures["least_delay"] = plan.least_delay
+    if trained and plan.day.rules.holds_today and plan.policy != "current":
+        expected.notes.append(ONLY_DELAYS)
     for path in outputs:
         plan.save(path)
     contrast = plan.against_today if plan.policy != "current" or plan.day.leeway.any else None
     if as_json:
-        more = {"policy": plan.policy, "rules": rules, "out": out}
+        more = {"policy": plan.policy, "stages": plan.stages, "rules": rules, "out": out}
         more |= {"needed_shifts": plan.needed_shifts} if plan.day.leeway.any else {}
         print_json(expected.to_dict() | more | {"against_today": contrast and contrast.to_dict()})
     else:

@@ -100,8 +100,12 @@ def assess(
     rivals: dict[str, tuple[np.ndarray, np.ndarray]],
     floors: tuple[np.ndarray, np.ndarray],
     rng: np.random.Generator,
+    deployed: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> BoundReport:
-    """The weights are `space.centre`. `rivals` and `floors` have values for train and test days."""
+    """The weights are `space.centre`. `rivals` and `floors` have values for train and test days.
+
+    So has `deployed`: the costs of the solutions in use, if they are not the oracle's own.
+    """
     weights, lam = space.centre, asked.lam
     *_, searched = minimise("cma", train, space.around(weights, 0.5), lam, asked.budget, rng)
     basis = subspace(space, rng)
@@ -113,6 +117,9 @@ def assess(
 
     # Every range comes from the training days, so it is fixed before the test days are seen.
     seen, fresh = (risk(weights, asked.base_lam, seed) for risk in (train, test))
+    if deployed:
+        measured = measured.repaired(fresh, deployed[1], floors[1])
+        seen, fresh = deployed
     cap = 1.5 * float(seen.max()) or 1.0
 
     def certify(claim: str, values: np.ndarray, low: float, high: float) -> Certificate:

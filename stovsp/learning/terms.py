@@ -12,6 +12,7 @@ _ADVICE = {
     "smoothing": "Less noise would help most: train with a smaller λ.",
     "generalisation": "More training days would help most.",
     "optimisation": "A longer search would help most: train with a larger budget.",
+    "limits": "The limits cost most: the search that keeps them ends well above the flow.",
     "remainder": "Better features would help most, though part of the remainder is slack in the "
     "lower bound, which no policy can win.",
 }
@@ -40,6 +41,12 @@ class ErrorTerms:
             for sign in [-1 if name == "smoothing" and term.mean < 0 else 1]
         }
         return _ADVICE[max(size, key=lambda name: size[name])]
+
+    def repaired(self, own: np.ndarray, deployed: np.ndarray, floor: np.ndarray) -> "ErrorTerms":
+        """With a fifth term, where the oracle's `own` solution is not the one `deployed`."""
+        term = {"limits": estimate(deployed - own)}
+        total = estimate(deployed - floor)
+        return ErrorTerms(float(deployed.mean()), total, self.terms | term, self.net | term)
 
 
 def error_terms(

@@ -1,7 +1,7 @@
 """Run a search within a budget, choose λ on validation days, and fit on all days."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,8 +45,9 @@ class Fit:
     weights: np.ndarray
     lam: float
     curve: list[Step]
-    validation: dict[float, float] = field(default_factory=dict)
-    terms: ErrorTerms | None = None
+    validation: dict[float, float]
+    terms: ErrorTerms | None
+    validated: np.ndarray  # the weights before the validation days joined the others
 
 
 def minimise(
@@ -112,7 +113,9 @@ def fit(
     weights, terms = curve[-1].weights, None
     if hasattr(whole.instances[0], "lower_bound"):
         terms = error_terms(part, validation, tried[chosen], [*tried, weights], lam, seed, draws=4)
-    return Fit(weights, lam, curve, dict(zip(lams, held_out.tolist(), strict=True)), terms)
+    return Fit(
+        weights, lam, curve, dict(zip(lams, held_out.tolist(), strict=True)), terms, tried[chosen]
+    )
 
 
 def hold_out(sizes: Sequence[int], rng: np.random.Generator) -> list[int]:

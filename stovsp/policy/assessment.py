@@ -15,14 +15,15 @@ from stovsp.learning.space import make_space
 from stovsp.policy.budget import default_budget
 from stovsp.policy.instance import DayInstance, make_instance
 from stovsp.policy.model import Model, fingerprint
-from stovsp.policy.policies import BASELINES, make_policy
+from stovsp.policy.planner import BASELINES, Planner, is_flow
 from stovsp.policy.prepare import inherit, prepare, scoring_scenarios
 from stovsp.policy.training_days import training_days
+from stovsp.policy.verdict import plan_cost, strongest_baselines
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.settings import Settings
-from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.exact.columns import lower_bound
+from stovsp.solvers.flow.pairwise import one_call_bound
 from stovsp.workers.pool import Workers
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,9 @@ def assess_model(
         raise InputError("the lower bound does not hold for a model trained with operations on")
     if any(day.leeway.any for day in (*train, *test)):
         raise InputError("the lower bound is for a fixed timetable, and does not hold with shifts")
+    searched = not all(is_flow(inherit(day, model)) for day in (*train, *test))
+    if searched and settings.epsilon:
+        raise InputError("epsilon is noise on the flow's prices, and here a search makes the plan")
     if settings.epsilon > record.lam:
         raise InputError(
             f"epsilon = {settings.epsilon:g}: should be at most the model's λ, {record.lam:g}"
@@ -81,11 +85,14 @@ def assess_model(
             (prepared, scoring_scenarios(day, model, seed) or planning_scenarios(prepared, "bound"))
         )
     instances = [model_instance(day, scoring, model) for day, scoring in pairs]
+    days = [day for day, _ in pairs]
     count, rng = len(data.days), np.random.default_rng(seed)
     with workers.sharing((instances, model)) as run:
-        names = [settings.baseline] if settings.baseline else ["decay", "buffer", "expected-delay"]
+        names = [settings.baseline] if settings.baseline else strongest_baselines(days)
+        names = [Planner(name, model).named_for(days) for name in names]
         costs = {
-            name: np.array(run(_cost, [(i, name) for i in range(len(pairs))])) for name in names
+            name: np.array(run(_cost, [(i, name, seed) for i in range(len(pairs))]))
+            for name in [*names, *["learned"] * searched]
         }
         proofs = run(_floor, [(i, settings.time_limit / len(pairs)) for i in range(len(pairs))])
     floors, stopped = np.array(proofs).T
@@ -94,7 +101,7 @@ def assess_model(
             "%d lower bound(s) hit the time limit: valid, but looser, and a rerun may differ",
             stopped.sum(),
         )
-    rival = min(costs, key=lambda name: costs[name][:count].mean())
+    rival = min(names, key=lambda name: costs[name][:count].mean())
     asked = BoundSettings(
         lam=record.lam,
         budget=settings.budget or default_budget(instances[:count]) // 8,
@@ -107,7 +114,9 @@ def assess_model(
         known, fresh = every.on(range(count)), every.on(range(count, len(instances)))
         space = make_space(known, model.weights, model.box, model.step, new_seed(rng))
         rivals = {rival: (costs[rival][:count], costs[rival][count:])}
-        report = assess(known, fresh, space, asked, rivals, (floors[:count], floors[count:]), rng)
+        deployed = (costs["learned"][:count], costs["learned"][count:]) if searched else None
+        bounds = floors[:count], floors[count:]
+        report = assess(known, fresh, space, asked, rivals, bounds, rng, deployed)
     return replace(report, scored_on=" and ".join(sorted({s.source for _, s in pairs[count:]})))
 
 
@@ -118,13 +127,15 @@ def model_instance(day: Day, scoring: Scenarios, model: Model) -> DayInstance:
     return instance
 
 
-def _cost(shared: tuple[list[DayInstance], Model], job: tuple[int, str]) -> float:
-    instance, model = shared[0][job[0]], shared[1]
-    schedule = make_policy(job[1], model)(instance.prepared)[0].schedule
-    return run_schedule(instance.day.graph, schedule, instance.scoring).figures()["cost_per_task"]
+def _cost(shared: tuple[list[DayInstance], Model], job: tuple[int, str, int]) -> float:
+    day, name, seed = job
+    return plan_cost(Planner(name, shared[1]), shared[0][day], seed)
 
 
 def _floor(shared: tuple[list[DayInstance], Model], job: tuple[int, float]) -> tuple[float, bool]:
     instance = shared[0][job[0]]
+    if not is_flow(instance.day):  # a search may end blocks where column generation does not
+        floor = one_call_bound(instance.prepared.flow, instance.scoring, any_pull_in=True)
+        return floor / len(instance.day.tasks), False
     proof = lower_bound(instance.prepared.flow, instance.scoring, job[1])
     return proof.bound / len(instance.day.tasks), proof.stopped

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from stovsp.policy.result import Result
 from stovsp.problem.day import planning_scenarios
 from stovsp.problem.graph import Links, TaskGraph, drivable
+from stovsp.problem.schedule import Schedule
 from stovsp.problem.settings import Settings
 from stovsp.solvers.flow.pairwise import passed_on
 from stovsp.solvers.flow.search import Prices, scramble
@@ -42,7 +42,7 @@ def known_plus(graph: TaskGraph, extra: Callable[[Links], np.ndarray], seed: int
     return Prices(graph.first_cost, graph.last_cost, link, far=0)
 
 
-def deterministic(prepared: PreparedDay, seed: int = 0) -> Result:
+def deterministic(prepared: PreparedDay, seed: int = 0) -> tuple[Schedule, Prices]:
     """Fewest vehicles; then least known cost and empty running; then first in, first out."""
     graph = prepared.day.graph
     flow = replace(prepared.flow, start=prepared.fewest).capped(prepared.fewest.vehicles)
@@ -64,7 +64,7 @@ def deterministic(prepared: PreparedDay, seed: int = 0) -> Result:
     # For a search that has no cap on vehicles, one of them outweighs all else.
     first = graph.first_cost + empty * (drivable(graph.pull_out) + 1e5)
     last = graph.last_cost + empty * drivable(graph.pull_in)
-    return Result(schedule, Prices(first, last, link, far=0, empty=empty))
+    return schedule, Prices(first, last, link, far=0, empty=empty)
 
 
 def buffer(prepared: PreparedDay, tuning: Tuning, seed: int = 0) -> Prices:

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_serializer
 
 from stovsp.delays.fitted import DelayModel
 from stovsp.learning.certificates import Test
+from stovsp.learning.intervals import Estimate
 from stovsp.learning.safety import Guarantee
 from stovsp.learning.terms import ErrorTerms
 from stovsp.policy.baselines import Tuning
@@ -55,6 +56,15 @@ class Feature(Settings):
         return name
 
 
+class Verdict(Settings):
+    """On so many validation `days`, a task's `cost`, and its `saving` over the best `baseline`."""
+
+    baseline: str
+    days: int = Field(ge=1)
+    cost: float
+    saving: Estimate
+
+
 class Record(Settings):
     """What training did. `curve` has (oracle calls, perturbed cost per task)."""
 
@@ -70,11 +80,12 @@ class Record(Settings):
     guarantees: tuple[Guarantee, ...] = ()
     interrupted: bool = False
     sampled: tuple[str, ...] = ()  # the days that trained the weights, if not all did
+    verdict: Verdict | None = None
 
     @model_serializer(mode="wrap")
     def _as_released(self, serialize: Any) -> dict[str, Any]:
         # A stored study knows its model by these contents.
-        return {k: v for k, v in serialize(self).items() if k != "sampled" or self.sampled}
+        return {k: v for k, v in serialize(self).items() if v or k not in ("sampled", "verdict")}
 
 
 class Model(Settings):

@@ -11,7 +11,7 @@ from stovsp.learning.safety import Limit, SafetyTest, select_candidate
 from stovsp.learning.space import make_space
 from stovsp.policy.instance import DayInstance
 from stovsp.policy.model import Model, Training, fingerprint
-from stovsp.policy.policies import BASELINES, rival_policy
+from stovsp.policy.planner import BASELINES, rival_policy
 from stovsp.policy.prepare import prepare
 from stovsp.policy.untrained import Watch
 from stovsp.problem.day import Day

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from stovsp.errors import NoSolutionError
-from stovsp.policy.model import Model
-from stovsp.policy.policies import retiming
+from stovsp.policy.planner import Planner
 from stovsp.policy.prepare import prepare
 from stovsp.policy.result import Result
-from stovsp.policy.retimed import evenly, scenarios_needed
+from stovsp.policy.retiming import scenarios_needed
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule, as_arrays
 from stovsp.solvers.prepared import PreparedDay
@@ -27,47 +26,37 @@ class Start:
     fault: str = ""
 
 
-@dataclass(frozen=True)
-class Seasonal:
-    """The policy `name` over several days."""
+def season_starts(
+    planner: Planner, days: Sequence[Day], weights: Sequence[float], seed: int
+) -> list[Start]:
+    prepared = [_thinned(planner, day, len(days), seed) for day in days]
+    try:
+        found = [each.schedule for each in planner.retimer.together(prepared, weights, seed)]
+    except NoSolutionError as error:
+        return [Start(fault=str(error))] * len(days)
+    ends = [None if each.pulls_in is None else each.pulls_in.tolist() for each in found]
+    return [Start(s.following.tolist(), e, s.columns) for s, e in zip(found, ends, strict=True)]
 
-    name: str
-    model: Model | None
-    polished: bool = False
-    seconds: float | None = None
-    seed: int = 0
 
-    def starts(self, days: Sequence[Day], weights: Sequence[float]) -> list[Start]:
-        policy = retiming(self.name, self.model, self.polished, self.seconds)
-        prepared = [self._thinned(day, len(days)) for day in days]
-        try:
-            found = [each.schedule for each in policy.together(prepared, weights, self.seed)]
-        except NoSolutionError as error:
-            return [Start(fault=str(error))] * len(days)
-        ends = [None if each.pulls_in is None else each.pulls_in.tolist() for each in found]
-        return [Start(s.following.tolist(), e, s.columns) for s, e in zip(found, ends, strict=True)]
+def in_season(planner: Planner, prepared: PreparedDay, start: Start, seed: int) -> Result:
+    """The day's blocks at the season's times."""
+    if start.fault:
+        raise NoSolutionError(start.fault)
+    schedule = Schedule(
+        prepared.day.tasks.ids,
+        np.array(start.following),
+        pulls_in=None if start.pulls_in is None else np.array(start.pulls_in),
+        **as_arrays(start.columns),
+    )
+    return planner.retimer.keeping_shifts(planner.as_seen(prepared), schedule, seed)
 
-    def plan(self, prepared: PreparedDay, start: Start) -> Result:
-        """The day's blocks at the season's times."""
-        if start.fault:
-            raise NoSolutionError(start.fault)
-        schedule = Schedule(
-            prepared.day.tasks.ids,
-            np.array(start.following),
-            pulls_in=None if start.pulls_in is None else np.array(start.pulls_in),
-            **as_arrays(start.columns),
-        )
-        seen = PreparedDay(evenly(prepared.day)) if self.name == "even" else prepared
-        policy = retiming(self.name, self.model, self.polished, self.seconds)
-        return policy.keeping_shifts(seen, schedule, self.seed)
 
-    def _thinned(self, given: Day, days: int) -> PreparedDay:
-        """All the days are held at once, and together they need few scenarios each."""
-        day = prepare(replace(given), self.model, self.seed)
-        day = evenly(day) if self.name == "even" else day
-        if day.scenarios and (day.scenarios.source.drawn or self.name == "even"):
-            day = replace(day, scenarios=day.scenarios.some(slice(scenarios_needed(day, days))))
-        return PreparedDay(day)
+def _thinned(planner: Planner, given: Day, days: int, seed: int) -> PreparedDay:
+    """All the days are held at once, and together they need few scenarios each."""
+    day = planner.as_seen(PreparedDay(prepare(replace(given), planner.model, seed))).day
+    if day.scenarios and (day.scenarios.source.drawn or planner.name == "even"):
+        day = replace(day, scenarios=day.scenarios.some(slice(scenarios_needed(day, days))))
+    return PreparedDay(day)
 
 
 def shares_shifts(days: Sequence[Day]) -> bool:

@@ -12,11 +12,11 @@ from stovsp.learning.training import Step, fit, hold_out
 from stovsp.policy.budget import TUNING_SHARE, default_budget
 from stovsp.policy.instance import DayInstance
 from stovsp.policy.model import Model, Training
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.policy.requirements import check_requirements, make_safe
-from stovsp.policy.result import Policy
 from stovsp.policy.training_days import training_days
 from stovsp.policy.untrained import Watch, make_instances, untrained
+from stovsp.policy.verdict import verdict
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule
@@ -57,7 +57,7 @@ def train(
     if settings.method == "imitation" and not targets:
         teacher = settings.imitate or _TEACHER
         watch(f"planning with {teacher}", 0, None)
-        policy = make_policy(teacher, model.with_weights(starting_weights(model)[-3]))
+        policy = Planner(teacher, model.with_weights(starting_weights(model)[-3]))
         with workers.sharing((instances, policy)) as run:
             taught = run(_teach, range(len(instances)))
         instances = [one.imitating(each) for one, each in zip(instances, taught, strict=True)]
@@ -75,7 +75,7 @@ def train(
     return make_safe(search, model, instances, held, safety_days, budget, workers, watch, rng)
 
 
-def _teach(shared: tuple[list[DayInstance], Policy], day: int) -> Schedule:
+def _teach(shared: tuple[list[DayInstance], Planner], day: int) -> Schedule:
     instances, teacher = shared
     return teacher(instances[day].prepared)[0].schedule
 
@@ -115,8 +115,10 @@ def _search(
 
         lams = lams if settings.lam is None else [settings.lam]
         found = fit(whole, part, validation, space, lams, settings.method, budget, rng, note)
+    unseen = [instances[day] for day in validation.days]
     return model.with_weights(
         found.weights,
+        verdict=verdict(model.with_weights(found.validated), unseen, workers),
         lam=found.lam,
         curve=tuple((step.calls, step.risk) for step in found.curve),
         validation=tuple(found.validation.items()),

@@ -8,12 +8,13 @@ from stovsp.compiled import compiled
 from stovsp.problem.schedule import NONE
 
 ROUNDING = 1e-6  # minutes
+OUTSIDE = -2  # a task before or after that is not in this graph
 
 # A task as compiled code sees it. Places, types and routes are numbered.
 _TIMES = ("start", "end", "turn", "out_minutes", "in_minutes")
 _NUMBERS = ("origin", "destination", "kind", "route")
-_NEIGHBOURS = ("forced_next", "forced_previous", "current_next", "current_previous")
-TASK = np.dtype([(n, "f8") for n in _TIMES] + [(n, "i4") for n in _NUMBERS + _NEIGHBOURS])
+NEIGHBOURS = ("forced_next", "forced_previous", "current_next", "current_previous")
+TASK = np.dtype([(n, "f8") for n in _TIMES] + [(n, "i4") for n in _NUMBERS + NEIGHBOURS])
 
 # Each rule that a connection can break, in the order of its bit, with the words for a breach.
 FAULTS = {
@@ -48,12 +49,25 @@ class Terms(NamedTuple):
 
 
 class Use(NamedTuple):
-    """What lies between two tasks. All but the last are minutes."""
+    """What a link uses, with the task that it leads to. `paid`, `empty` and `idle` are minutes."""
 
-    paid: float
-    empty: float
-    idle: float
-    route_changes: float
+    vehicles: Any
+    paid: Any
+    blocks: Any
+    route_changes: Any
+    empty: Any
+    idle: Any
+    changes: Any
+
+
+_USES = len(Use._fields)
+
+
+class BlockUse(NamedTuple):
+    """What one block uses, from pull-out to pull-in."""
+
+    minutes: float
+    km: float
 
 
 @compiled(inline="always")
@@ -79,15 +93,22 @@ def link_faults(tasks: np.ndarray, terms: Terms, u: int, v: int, travel: float) 
 
 
 @compiled(inline="always")
+def garage_slack(a: Any, b: Any) -> float:
+    """The minutes left if the vehicle turns, pulls in and pulls out between these tasks."""
+    return b.start - a.end - a.turn - a.in_minutes - b.out_minutes
+
+
+@compiled(inline="always")
 def must_pull_in(a: Any, b: Any, terms: Terms) -> bool:
-    return b.start - a.end > terms.pull_in_after + ROUNDING
+    """A long gap ends a block, unless the garage is too far for it."""
+    return b.start - a.end > terms.pull_in_after + ROUNDING and garage_slack(a, b) >= -ROUNDING
 
 
 @compiled(inline="always")
 def may_pull_in(a: Any, b: Any, terms: Terms) -> bool:
-    """Whether a plan may end a block here: there is time, or today's blocks end and begin so."""
-    room = b.start - a.end >= a.in_minutes + b.out_minutes - ROUNDING
-    return room or _between_blocks(a, b, terms)
+    """Where no garage is known, today's blocks show that there is time, whatever `pull_minutes`."""
+    as_today = _between_blocks(a, b, terms) and not terms.has_depot
+    return garage_slack(a, b) >= -ROUNDING or as_today
 
 
 @compiled(inline="always")
@@ -96,31 +117,45 @@ def _between_blocks(a: Any, b: Any, terms: Terms) -> bool:
 
 
 @compiled(inline="always")
-def link_use(a: Any, b: Any, terms: Terms, travel: float, pulls_in: bool) -> Use:
-    """Of running task `b` after task `a`: inside one block, or else by way of the garage."""
+def link_use(a: Any, b: Any, v: int, terms: Terms, travel: float, pulls_in: bool) -> Use:
+    """Of running task `b`, whose number is `v`, after `a`: in one block, or by way of the garage.
+
+    One whole block of today's after another is no change.
+    """
+    length = b.end - b.start
+    change = 1.0 * (a.current_next != v and not _between_blocks(a, b, terms))
     if pulls_in:
         pulls = a.in_minutes + b.out_minutes
-        return Use(pulls, pulls * terms.has_depot, 0.0, 0.0)
-    gap, empty = b.start - a.end, travel if travel < np.inf else 0.0
-    return Use(gap, empty, max(gap - a.turn - travel, 0.0), 1.0 * (a.route != b.route))
+        return Use(0.0, pulls + length, 1.0, 0.0, pulls * terms.has_depot, 0.0, change)
+    gap = b.start - a.end
+    empty = travel if travel < np.inf else 0.0
+    idle = max(gap - a.turn - travel, 0.0)
+    return Use(0.0, gap + length, 0.0, 1.0 * (a.route != b.route), empty, idle, change)
 
 
 @compiled(inline="always")
-def is_change(a: Any, b: Any, v: int, terms: Terms) -> bool:
-    """Whether today's schedule lacks this link. One whole block after another changes neither."""
-    return a.current_next != v and not _between_blocks(a, b, terms)
+def end_use(task: Any, terms: Terms, finishing: bool) -> Use:
+    """Of beginning a vehicle's day with `task`, or of `finishing` it there."""
+    if finishing:
+        return Use(0.0, task.in_minutes, 0.0, 0.0, task.in_minutes * terms.has_depot, 0.0, 0.0)
+    paid = task.out_minutes + task.end - task.start
+    return Use(1.0, paid, 1.0, 0.0, task.out_minutes * terms.has_depot, 0.0, 0.0)
 
 
 @compiled(inline="always")
-def link_cost(a: Any, b: Any, v: int, terms: Terms, travel: float, pulls_in: bool) -> float:
-    """The known cost of running task `b`, whose number is `v`, after task `a`."""
-    use = link_use(a, b, terms, travel, pulls_in)
+def block_use(tasks: np.ndarray, block: np.ndarray, pull_minutes: float, km: float) -> BlockUse:
+    """`block` has its tasks in order. Its `pull_minutes` and `km` depend on its garage."""
+    return BlockUse(tasks[block[-1]].end - tasks[block[0]].start + pull_minutes, km)
+
+
+@compiled(inline="always")
+def link_cost(use: Use, terms: Terms) -> float:
     return (
-        terms.hour_cost / 60 * (use.paid + b.end - b.start)
+        terms.hour_cost / 60 * use.paid
         + terms.deadhead_cost * use.empty
         + terms.idle_cost * use.idle
         + terms.route_change_cost * use.route_changes
-        + terms.change_cost * is_change(a, b, v, terms)
+        + terms.change_cost * use.changes
     )
 
 
@@ -148,7 +183,7 @@ def cost_links(
     for i in range(len(tail)):
         a, b = tasks[tail[i]], tasks[head[i]]
         ends = pulls_in[tail[i]] or must_pull_in(a, b, terms)
-        costs[i] = link_cost(a, b, head[i], terms, travel[i], ends)
+        costs[i] = link_cost(link_use(a, b, head[i], terms, travel[i], ends), terms)
     return costs
 
 
@@ -161,11 +196,11 @@ def use_links(
     travel: np.ndarray,
     pulls_in: np.ndarray,
 ) -> np.ndarray:
-    """As `cost_links`, with a row for each field of Use, and then for ending a block and change."""
-    uses = np.empty((6, len(tail)))
+    """As `cost_links`, with a row for each field of Use."""
+    uses = np.empty((_USES, len(tail)))
     for i in range(len(tail)):
         a, b = tasks[tail[i]], tasks[head[i]]
         ends = pulls_in[tail[i]] or must_pull_in(a, b, terms)
-        uses[0, i], uses[1, i], uses[2, i], uses[3, i] = link_use(a, b, terms, travel[i], ends)
-        uses[4, i], uses[5, i] = ends, is_change(a, b, head[i], terms)
+        for field, amount in enumerate(link_use(a, b, head[i], terms, travel[i], ends)):
+            uses[field, i] = amount
     return uses

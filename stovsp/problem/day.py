@@ -55,7 +55,18 @@ class Day:
 
     @cached_property
     def graph(self) -> TaskGraph:
-        return make_graph(self)
+        known = self.known_places
+        for place in self.rules.charger_kw.keys() - known:
+            raise InputError(f"charger_kw: {place!r} is no known place{nearest(place, known)}")
+        return make_graph(
+            self.leeway,
+            self.places,
+            forced=self.forced,
+            forbidden=self.forbidden,
+            depots=self.depots,
+            chargers=self.chargers,
+            types=self.vehicle_types,
+        )
 
     @property
     def known_places(self) -> set[str]:

@@ -59,6 +59,19 @@ class Garages:
     def electric(self) -> bool:
         return bool(np.isfinite(self.tables.homes["room"]).any())
 
+    def counts(self, homes: np.ndarray) -> np.ndarray:
+        """What vehicles with these `homes` take of each entry of `tables.most`."""
+        chosen = self.tables.homes[homes]
+        return np.bincount(
+            np.append(chosen["row"], chosen["type"]), minlength=len(self.tables.most)
+        )
+
+    def of_tasks(self, tasks: np.ndarray) -> "Garages":
+        tables = self.tables
+        rows = {name: getattr(tables, name)[tasks] for name in ("to", "on", "km", "spent")}
+        columns = {name: getattr(tables, name).take(tasks, axis=1) for name in ("out", "back")}
+        return replace(self, tables=tables._replace(**rows, **columns))
+
 
 def chargers_in_force(listed: Sequence[Charger], rules: Rules) -> list[Charger]:
     """The table's, as the rules change them. One with no power or no plug is not there."""
@@ -132,8 +145,8 @@ def make_garages(
         rate=np.array([each.kw / 60 for each in chargers], float),
         plugs=np.array([each.plugs or PLENTY for each in chargers], np.int64),
         km=_task_km(tasks, distance) if measured else np.zeros(len(tasks)),
+        spent=np.zeros(len(tasks)),
         roads=distance.roads,
-        longest_km=float(rules.max_block_km or np.inf),
     )
     where, what = [depot.place for _, depot, _ in homes], [names[kind] for *_, kind in homes]
     return Garages(tables, depots, chargers, where, what, bool(chosen), measured)

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stovsp.compiled import compiled
 from stovsp.problem.check import (
+    NEIGHBOURS,
+    OUTSIDE,
     ROUNDING,
     TASK,
     Terms,
+    Use,
     check_links,
     cost_links,
     link_faults,
@@ -21,10 +24,11 @@ from stovsp.problem.garages import Garages
 from stovsp.problem.places import TravelTimes
 from stovsp.problem.range import STOP
 from stovsp.problem.rules import Rules
-from stovsp.problem.schedule import NONE, Schedule, predecessors
+from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import Leeway
 
-_NEIGHBOURS = ("forced", "current")
+_OF_THE_END = ("end", "turn", "destination", "pull_in")
+_BY_TASK = ("ids", "start", "origin", "kind", "route", "pull_out", *_OF_THE_END)
 _BATCH_PAIRS = 100_000  # pairs of tasks looked at in one go, few enough to stay in cache
 
 
@@ -42,17 +46,6 @@ class Links:
 
     def __getitem__(self, which: np.ndarray) -> "Links":
         return Links(self.tail[which], self.head[which], self.travel[which], self.idle[which])
-
-
-class Uses(NamedTuple):
-    """For each link: its `Use`, whether it ends a block, and whether today's schedule lacks it."""
-
-    paid: np.ndarray
-    empty: np.ndarray
-    idle: np.ndarray
-    route_changes: np.ndarray
-    pulls_in: np.ndarray
-    changes: np.ndarray
 
 
 class Screen(NamedTuple):
@@ -74,7 +67,9 @@ class TaskGraph:
 
     Tasks are in the timetable's order, which a `shift` of their times does not change. With
     several garages, `pull_out` and `pull_in` are those of the nearest. A graph that is `run_as` one
-    schedule has that one's instead, with its `stops`, and its runs `via` a charger (or NaN).
+    schedule has that one's instead, with its `stops`, the tasks with which a block `ends`, and
+    its runs `via` a charger (or NaN). Tasks that are forced to follow OUTSIDE stand for vehicles
+    that are already out. Where there are any, no other task can begin a vehicle's day.
     """
 
     rules: Rules
@@ -90,13 +85,16 @@ class TaskGraph:
     pull_out: np.ndarray
     pull_in: np.ndarray
     current_next: np.ndarray
+    current_previous: np.ndarray
     forced_next: np.ndarray
+    forced_previous: np.ndarray
     forbidden: np.ndarray  # sorted: tail · tasks + head
     leeway: Leeway
     has_depot: bool = False
     garages: Garages | None = None
     shift: np.ndarray | None = None
     run_as: Schedule | None = None
+    ends: np.ndarray | None = None
     via: np.ndarray | None = None
     stops: np.ndarray = field(default_factory=lambda: np.zeros(0, STOP))
 
@@ -126,10 +124,9 @@ class TaskGraph:
     @cached_property
     def tasks(self) -> np.ndarray:
         """The arrays above as TASK records."""
-        before = {f"{n}_previous": predecessors(getattr(self, f"{n}_next")) for n in _NEIGHBOURS}
         records = np.empty(len(self), TASK)
         for name in TASK.names or ():
-            records[name] = before[name] if name in before else getattr(self, name)
+            records[name] = getattr(self, name)
         return records
 
     @cached_property
@@ -162,19 +159,35 @@ class TaskGraph:
         tail = np.flatnonzero(schedule.following != NONE)
         return self.links(tail, schedule.following[tail])
 
+    def of_tasks(self, tasks: np.ndarray) -> "TaskGraph":
+        """A smaller day, of these `tasks` (rising). They must not part a forced connection."""
+        number = np.append(np.full(len(self), OUTSIDE), [OUTSIDE, NONE])  # which both index it
+        number[tasks] = np.arange(len(tasks))
+        tail, head = (number[each] for each in np.divmod(self.forbidden, len(self)))
+        own = {name: getattr(self, name)[tasks] for name in (*_BY_TASK, *NEIGHBOURS)}
+        return replace(
+            self,
+            **own | {name: number[own[name]] for name in NEIGHBOURS},
+            forbidden=(tail * len(tasks) + head)[(tail >= 0) & (head >= 0)],
+            garages=self.garages and self.garages.of_tasks(tasks),
+        )
+
     def of_pieces(self, first: np.ndarray, last: np.ndarray) -> "TaskGraph":
         """Runs of tasks, each from `first` (rising) to `last`, as tasks under no rule but time."""
-        none = np.full(len(first), NONE)
-        return TaskGraph(
-            Rules(), self.ids[first], self.start[first], self.end[last], self.turn[last],
-            self.origin[first], self.destination[last], self.kind[first], self.route[first],
-            self.travel, self.pull_out[first], self.pull_in[last], none, none, none[:0],
-            self.leeway,
-        )  # fmt: skip
+        ending = {name: getattr(self, name)[last] for name in _OF_THE_END}
+        free: dict[str, Any] = dict.fromkeys(NEIGHBOURS, np.full(len(first), NONE))
+        plain = replace(self, rules=Rules(), forbidden=self.forbidden[:0], garages=None)
+        return replace(plain.of_tasks(first), **ending, **free)
+
+    @property
+    def from_state(self) -> bool:
+        return bool((self.forced_previous == OUTSIDE).any())
 
     @property
     def may_begin(self) -> np.ndarray:
-        return (self.tasks["forced_previous"] == NONE) & np.isfinite(self.pull_out)
+        if self.from_state:
+            return self.forced_previous == OUTSIDE
+        return (self.forced_previous == NONE) & np.isfinite(self.pull_out)
 
     @property
     def may_finish(self) -> np.ndarray:
@@ -206,8 +219,9 @@ class TaskGraph:
             return np.zeros(len(links))
         return cost_links(self.tasks, t, *self._checked(links, pulls_in))
 
-    def uses(self, links: Links, pulls_in: np.ndarray | None = None) -> Uses:
-        return Uses(*use_links(self.tasks, self.terms, *self._checked(links, pulls_in)))
+    def uses(self, links: Links, pulls_in: np.ndarray | None = None) -> Use:
+        """Each field is an array, with an entry for each link."""
+        return Use(*use_links(self.tasks, self.terms, *self._checked(links, pulls_in)))
 
     def _checked(self, links: Links, pulls_in: np.ndarray | None) -> tuple[np.ndarray, ...]:
         ends = np.zeros(len(self), dtype=bool) if pulls_in is None else pulls_in

@@ -1,26 +1,164 @@
-"""Sizes past which input is refused, before memory is spent on it."""
+"""A limit on a resource, and those that a day's rules and today's schedule set."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
 
 from stovsp.errors import InputError
+from stovsp.problem.day import Day
+from stovsp.problem.graph import TaskGraph
+from stovsp.problem.quotas import Quota, make_quota
+from stovsp.problem.resources import RESOURCES, Resource
+from stovsp.problem.schedule import Schedule
+from stovsp.problem.usage import Amounts, Usage, in_use
 
-MAX_TASKS = 50_000
-MAX_SCENARIOS = 20_000
-MAX_DELAYS = 50_000_000  # tasks × scenarios
-MAX_UNPACKED_BYTES = 4_000_000_000
-MAX_SNAPSHOT_BYTES = 100_000_000  # one file of a GTFS-Realtime archive, unpacked
-MAX_SNAPSHOTS = 2_000_000
-MAX_ARCHIVE_TRIPS = 3_000_000
-MAX_NAMED = 200_000  # places, or vehicles
-MAX_PAIRS = 10_000_000  # rows of travel, connections or transfers
-MAX_DEPOTS, MAX_CHARGERS, MAX_TYPES = 100, 200, 20
-MAX_SHIFT = 240  # minutes that a task may be allowed to move
-MAX_MINUTES = 1e6  # any time or delay, either side of zero
+TODAY = "no_worse"  # the rule behind every limit that today's schedule sets
+_TOLERANCE = 1e-6  # of a resource's measure
+_QUOTA = RESOURCES["quota"]
 
 
-def check_size(source: str, tasks: int, scenarios: int = 0) -> None:
-    for count, limit, what in (
-        (tasks, MAX_TASKS, "tasks in a day"),
-        (scenarios, MAX_SCENARIOS, "scenarios"),
-        (tasks * scenarios, MAX_DELAYS, "tasks × scenarios"),
-    ):
-        if count > limit:
-            raise InputError(f"{source}: {count:,} {what}, and the limit is {limit:,}")
+@dataclass(frozen=True)
+class Breach:
+    rule: str
+    detail: str
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """The `rule` allows at `most` so much of a resource: in each block, or else in all.
+
+    With `words`, it is broken once as a whole, and else by each block, vehicle or place.
+    """
+
+    resource: Resource
+    most: float
+    rule: str
+    words: str = ""
+    quota: Quota | None = None
+
+    def amounts(self, usage: Usage) -> Amounts:
+        return Amounts(self.quota.beyond(usage.schedule)) if self.quota else usage.of(self.resource)
+
+    def used(self, usage: Usage) -> float:
+        used = self.amounts(usage).used
+        return float(used.max() if self.resource.on_each_block else used.sum())
+
+    def excess(self, usage: Usage) -> float:
+        """In the unit of the resource's measure. It is 0 if the limit is kept."""
+        used = self.amounts(usage).used
+        over = (
+            (used if self.resource.on_each_block else used.sum()) - self.most
+        ) * self.resource.per
+        return float(np.sum(over * (over > 2 * _TOLERANCE)))
+
+    def breaches(self, usage: Usage) -> list[Breach]:
+        if not self.excess(usage):
+            return []
+        amounts, about = self.amounts(usage)
+        if self.words:
+            used, names = self.used(usage), self.quota.names if self.quota else ()
+            many = ", ".join(f"{n} {name}" for n, name in zip(amounts, names, strict=False) if n)
+            numbers = {"used": used, "limit": self.most, "over": used - self.most}
+            rounded = {name: f"{round(value, 2):g}" for name, value in numbers.items()}
+            return [Breach(self.rule, self.words.format(**rounded, too_many=many))]
+        least = self.most + _TOLERANCE / self.resource.per if self.resource.on_each_block else 0
+        words = self.resource.words
+        return [
+            Breach(self.rule, words.format(used=amounts[k], limit=self.most, **about(k)))
+            for k in np.flatnonzero(amounts > least).tolist()
+        ]
+
+
+def most_allowed(limits: Iterable[Limit], name: str) -> float:
+    """Of the resource with this name, by the tightest of `limits`."""
+    return min((each.most for each in limits if each.resource.name == name), default=np.inf)
+
+
+def rule_limits(graph: TaskGraph) -> list[Limit]:
+    """Those that a setting gives, and those that come with garages and batteries."""
+    limits = [
+        Limit(each, most, each.rule)
+        for each in RESOURCES.values()
+        if each.rule and (most := getattr(graph.rules, each.rule)) is not None
+    ]
+    garages = graph.garages
+    applies = {
+        "garage_time": graph.has_depot,
+        "battery": garages and garages.electric,
+        "plugs": garages and garages.electric,
+        "depots": garages and garages.depots,
+        "type_vehicles": garages and garages.chooses_types,
+    }
+    return limits + [Limit(RESOURCES[name], 0, name) for name in applies if applies[name]]
+
+
+def fleet_limits(day: Day, spare: int) -> list[Limit]:
+    """The day's own limits by place and by type. `spare` vehicles may begin beyond them."""
+    rules, tasks, limits = day.rules, day.tasks, []
+    if day.vehicles and rules.start_vehicles is not None:
+        raise InputError(f"{day.name}: give vehicles.csv or start_vehicles, not both")
+    if rules.start_vehicles is not None:
+        most = {f"at {place}": count for place, count in rules.start_vehicles.items()}
+        words = "more begin than start_vehicles allows (too many: {too_many})"
+        quota = make_quota("at " + tasks.origin, most)
+        limits.append(Limit(_QUOTA, spare, "start_vehicles", words, quota))
+    kinds = [f"of type {kind!r}" for kind in tasks.vehicle_type]
+    if day.vehicles:
+        # Vehicles that are tied to no place are the pool of their type.
+        keys = [f"{kind} at {place}" for kind, place in zip(kinds, tasks.origin, strict=True)]
+        most = Counter(
+            f"of type {each.type!r}" + f" at {each.place}" * (each.place not in ("", rules.depot))
+            for each in day.vehicles
+        )
+        words = "more begin than vehicles.csv has in the right places (too many: {too_many})"
+        quota = make_quota(keys, most, pools=dict(zip(keys, kinds, strict=True)))
+        limits.append(Limit(_QUOTA, spare, "vehicles", words, quota))
+    if rules.type_vehicles.keys() & set(tasks.vehicle_type):
+        most = dict.fromkeys(kinds, len(tasks))
+        most |= {f"of type {kind!r}": count for kind, count in rules.type_vehicles.items()}
+        words = "more vehicles than type_vehicles allows (too many: {too_many})"
+        limits.append(Limit(_QUOTA, 0, "type_vehicles", words, make_quota(kinds, most, True)))
+    return limits
+
+
+def todays_limits(day: Day, today: Schedule) -> list[Limit]:
+    """What `no_worse` takes from today's schedule, as `allow` moves it."""
+    usage = Usage(day.graph, today)
+    limits = [
+        Limit(
+            each,
+            moved_limit(each.name, usage.figure(each), day.rules.allow.get(each.name, "0")),
+            TODAY,
+            f"{each.name} is {{used}}, and the limit is {{limit}}",
+        )
+        for each in in_use(day.graph)
+        if each.held
+    ]
+    spare = max(most_allowed(limits, "vehicles") - today.vehicles, 0)
+    tasks, kinds = day.tasks, day.tasks.vehicle_type
+    groups = [("of a type", kinds, False)]
+    if stays_overnight(day):
+        groups = [
+            ("begin the day at a place", kinds + "\t" + tasks.origin, False),
+            ("end the day at a place", kinds + "\t" + tasks.destination, True),
+        ]
+    for words, keys, finishing in groups:
+        quota = make_quota(keys, Counter(keys[today.last if finishing else today.first]), finishing)
+        limits.append(Limit(_QUOTA, spare, TODAY, f"vehicles: {{over}} too many {words}", quota))
+    return limits
+
+
+def moved_limit(name: str, today: float, allowance: str) -> float:
+    amount = float(allowance.rstrip("%")) * (today / 100 if allowance.endswith("%") else 1)
+    return math.floor(today + amount + 1e-9) if RESOURCES[name].whole else today + amount
+
+
+def stays_overnight(day: Day) -> bool:
+    """An aircraft begins tomorrow where it ends today. A bus goes back to its garage."""
+    rules = day.rules
+    garaged = rules.pull_in_after is not None or rules.chain_blocks or day.graph.has_depot
+    placed = rules.clock == "local" or rules.start_vehicles is not None
+    return not garaged and (placed or not (day.places.points or day.places.travel))

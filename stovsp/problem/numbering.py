@@ -1,39 +1,38 @@
 """Turn a timetable, its places and its rules into the numbers of a `TaskGraph`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from stovsp.errors import InputError, nearest
-from stovsp.problem.garages import Depot, chargers_in_force, make_garages
+from stovsp.problem.garages import Charger, Depot, VehicleType, chargers_in_force, make_garages
 from stovsp.problem.graph import TaskGraph
-from stovsp.problem.places import TravelTimes
+from stovsp.problem.places import Places, TravelTimes
 from stovsp.problem.rules import Rules
-from stovsp.problem.schedule import NONE, current_schedule
+from stovsp.problem.schedule import NONE, current_schedule, predecessors
+from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
 
-if TYPE_CHECKING:
-    from stovsp.problem.day import Day
 
-
-def make_graph(day: "Day") -> TaskGraph:
-    tasks, places, rules, forced, forbidden = (
-        day.tasks,
-        day.places,
-        day.rules,
-        day.forced,
-        day.forbidden,
-    )
-    depots = day.depots or ([] if rules.depot is None else [Depot(rules.depot)])
-    chargers = chargers_in_force(day.chargers, rules)
-    sites = [each.place for each in (*depots, *chargers)]
+def make_graph(
+    leeway: Leeway,
+    places: Places,
+    *,
+    forced: Sequence[tuple[str, str]],
+    forbidden: Sequence[tuple[str, str]],
+    depots: Sequence[Depot],
+    chargers: Sequence[Charger],
+    types: Sequence[VehicleType],
+) -> TaskGraph:
+    """`leeway` brings the tasks and the rules."""
+    tasks, rules = leeway.tasks, leeway.rules
+    listed = bool(depots)
+    depots = depots or ([] if rules.depot is None else [Depot(rules.depot)])
+    chargers = chargers_in_force(chargers, rules)
+    sites = [each.place for each in depots] + [each.place for each in chargers]
     travel = TravelTimes(
         list(dict.fromkeys([*tasks.origin, *tasks.destination, *sites])), places, rules
     )
-    for place in rules.charger_kw.keys() - day.known_places:
-        raise InputError(
-            f"charger_kw: {place!r} is no known place{nearest(place, day.known_places)}"
-        )
     origin = np.array([travel.number[place] for place in tasks.origin])
     destination = np.array([travel.number[place] for place in tasks.destination])
     pull_out = pull_in = np.zeros(len(tasks))
@@ -43,16 +42,17 @@ def make_graph(day: "Day") -> TaskGraph:
             travel(depot, origin).min(axis=0),
             travel(destination, depot).min(axis=0),
         )
-        if not day.depots and (np.isinf(pull_out).all() or np.isinf(pull_in).all()):
+        if not listed and (np.isinf(pull_out).all() or np.isinf(pull_in).all()):
             known = {*places.points, *tasks.origin} - {rules.depot}
             raise InputError(
                 f"depot = {rules.depot!r}: neither places.csv nor travel.csv gives a way there "
                 f"and back{nearest(str(rules.depot), known)}"
             )
     garages = None
-    if day.depots or day.vehicle_types or rules.battery_kwh or rules.max_block_km:
-        garages = make_garages(tasks, places, rules, travel, depots, chargers, day.vehicle_types)
+    if listed or types or rules.battery_kwh or rules.max_block_km:
+        garages = make_garages(tasks, places, rules, travel, depots, chargers, types)
     current = current_schedule(tasks)
+    current_next = current.following if current else np.full(len(tasks), NONE)
     forced_next = np.full(len(tasks), NONE)
     for u, v in forced:
         forced_next[tasks.index[u]] = tasks.index[v]
@@ -69,12 +69,14 @@ def make_graph(day: "Day") -> TaskGraph:
         travel=travel,
         pull_out=pull_out,
         pull_in=pull_in,
-        current_next=current.following if current else np.full(len(tasks), NONE),
+        current_next=current_next,
+        current_previous=predecessors(current_next),
         forced_next=forced_next,
+        forced_previous=predecessors(forced_next),
         forbidden=np.array(
             sorted(tasks.index[u] * len(tasks) + tasks.index[v] for u, v in forbidden), np.int64
         ),
-        leeway=day.leeway,
+        leeway=leeway,
         has_depot=bool(depots),
         garages=garages,
     )

@@ -3,16 +3,16 @@
 Charge is counted in kWh above the reserve.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import compiled
-from stovsp.problem.check import ROUNDING
+from stovsp.compiled import inlined, lean
 from stovsp.problem.places import Roads, travel_between
 from stovsp.problem.schedule import NONE
 
 FAR = 1e5  # minutes or km, in place of a way that no file gives
+_NO_WAY = 100.0  # kWh or minutes that such a way counts as lacking
 
 LEG = np.dtype([("minutes", "f8"), ("km", "f8")])
 # A type of vehicle at a garage. It runs tasks of one `kind`, and has `room` for so much charge.
@@ -21,16 +21,18 @@ HOME = np.dtype(
     [(n, "i8") for n in ("depot", "kind", "row", "type")]
     + [(n, "f8") for n in ("room", "reserve", "per_km")]
 )
-# What follows a task. A plan chooses `home` and `charger`, and `walk` fills in the rest: the legs
-# `to` the charger and `on` from it, when it is to `plug_in`, its `window` and the `minutes`
-# that it charges there. `charge` is what it has as the task ends, and `need` the least that it may
-# go on with. It is `flat` by so many kWh, and a block that ends here is `block_km` long.
+# What follows a task. A plan chooses `home` and `charger`, the queue there sets the `wait`, and
+# `walk` fills in the rest: the legs `to` the charger and `on` from it, when it is to `plug_in`, its
+# `window` from then, and the `minutes` that it charges. `charge` is what it has as the task ends,
+# and `need` the least that it may go on with. It is `flat` by so many kWh, of which `queued` are
+# for waiting, and `hurried` by the minutes that it lacks to get to its garage and back. A block
+# that ends here is `block_km` long, with `pull_minutes` of pulling out and in.
 # A day of n tasks has 2n stops: number n + u is the top-up on the way out, if u is a first task.
 STOP = np.dtype(
-    [("home", "i8"), ("charger", "i8")]
+    [("home", "i8"), ("charger", "i8"), ("wait", "f8")]
     + [(n, "f8") for n in ("to_minutes", "on_minutes", "out_kwh", "task_kwh", "to_kwh", "on_kwh")]
     + [(n, "f8") for n in ("plug_in", "window", "minutes", "rate", "room", "charge", "need")]
-    + [(n, "f8") for n in ("flat", "block_km", "empty_km")]
+    + [(n, "f8") for n in ("flat", "queued", "hurried", "block_km", "pull_minutes", "empty_km")]
 )
 
 
@@ -50,8 +52,8 @@ class GarageTables(NamedTuple):
     rate: np.ndarray  # kWh a minute
     plugs: np.ndarray
     km: np.ndarray  # of each task
+    spent: np.ndarray  # kWh gone before each task, where it stands for a vehicle already out
     roads: Roads  # in km
-    longest_km: float
 
 
 class Way(NamedTuple):
@@ -66,16 +68,15 @@ class Way(NamedTuple):
 
 
 class Walked(NamedTuple):
-    """Minutes beyond the straight way and the nearest garage, and what limits are passed by."""
+    """Minutes beyond the straight way and the nearest garage, and what the vehicle lacks."""
 
     detour: float
     pulls: float
-    overlong: float
-    long_blocks: float
     flat: float
+    hurried: float
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def way_after(
     tables: GarageTables,
     tasks: np.ndarray,
@@ -103,7 +104,7 @@ def way_after(
     return Way(to_minutes, to_km, on_minutes, on_km, out_minutes, out_km)
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def way_out(tables: GarageTables, depot: int, v: int, charger: int) -> Way:
     """From the garage to a vehicle's first task."""
     if charger == NONE:
@@ -112,7 +113,7 @@ def way_out(tables: GarageTables, depot: int, v: int, charger: int) -> Way:
     return Way(to.minutes, to.km, on.minutes, on.km, 0.0, 0.0)
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def time_to_charge(tasks: np.ndarray, u: int, v: int, way: Way) -> float:
     if v == NONE:
         return np.inf
@@ -120,78 +121,98 @@ def time_to_charge(tasks: np.ndarray, u: int, v: int, way: Way) -> float:
     return tasks[v].start - tasks[u].end - tasks[u].turn - driving
 
 
-@compiled(_nrt=False, nogil=True)
+@inlined
+def task_kwh(tables: GarageTables, home: Any, u: int) -> float:
+    return home.per_km * tables.km[u] + tables.spent[u]
+
+
+@lean
 def walk(
     tables: GarageTables,
     tasks: np.ndarray,
     run: np.ndarray,
     pulls_in: np.ndarray,
     travel: np.ndarray,
-    longest: float,
-    long: float,
     stops: np.ndarray,
 ) -> Walked:
-    """One vehicle's `run`, by the timetable. `longest` and `long` are minutes of a block."""
-    home, first = tables.homes[stops[run[0]].home], run[0]
-    top_up = stops[len(tasks) + first]
-    lead = way_out(tables, home.depot, first, top_up.charger)
+    """One vehicle's `run`, by the timetable."""
+    home, top_up = tables.homes[stops[run[0]].home], stops[len(tasks) + run[0]]
+    lead = way_out(tables, home.depot, run[0], top_up.charger)
+    charge = _top_up(tables, home, lead, tasks[run[0]].start, top_up)
     block_km, out = lead.to_km + lead.on_km, lead.to_minutes + lead.on_minutes
-    top_up.to_minutes, top_up.on_minutes = lead.to_minutes, lead.on_minutes
-    top_up.to_kwh, top_up.room = home.per_km * lead.to_km, home.room
-    top_up.rate = top_up.minutes = 0.0
-    if top_up.charger != NONE and home.room < np.inf:  # it leaves early enough to fill up
-        top_up.rate = tables.rate[top_up.charger]
-        top_up.minutes = min(top_up.to_kwh, home.room) / top_up.rate
-    top_up.plug_in = tasks[first].start - lead.on_minutes - top_up.minutes
-    pulls = tables.has_depot * (out - tasks[first].out_minutes)
-    charge, began = home.room, tasks[first].start - tasks[first].out_minutes - pulls
-    detour, overlong, long_blocks, flat = 0.0, 0.0, 0.0, 100.0 * (out >= FAR)
+    out_minutes = out if tables.has_depot else tasks[run[0]].out_minutes
+    pulls = out_minutes - tasks[run[0]].out_minutes
+    detour = hurried = 0.0
+    flat = _NO_WAY * (out >= FAR)
     for at, u in enumerate(run):
-        v, stop, task = run[at + 1] if at + 1 < len(run) else NONE, stops[u], tasks[u]
+        v = run[at + 1] if at + 1 < len(run) else NONE
+        stop, task = stops[u], tasks[u]
         ends = v == NONE or pulls_in[u]
         way = way_after(tables, tasks, home.depot, u, v, stop.charger, ends, travel[u])
-        stop.empty_km = way.to_km + way.on_km + way.out_km + block_km * (at == 0)
-        stop.out_kwh, stop.task_kwh = (
-            home.per_km * lead.on_km * (at == 0),
-            home.per_km * tables.km[u],
-        )
-        stop.to_kwh, stop.on_kwh = home.per_km * way.to_km, home.per_km * (way.on_km + way.out_km)
-        stop.to_minutes, stop.on_minutes = way.to_minutes, way.on_minutes + way.out_minutes
-        stop.plug_in, stop.window = (
-            task.end + task.turn + way.to_minutes,
-            time_to_charge(tasks, u, v, way),
-        )
-        stop.charge, stop.room = charge - stop.out_kwh - stop.task_kwh, home.room
-        charge, stop.rate, stop.minutes = stop.charge - stop.to_kwh, 0.0, 0.0
-        stop.flat, charge = max(-charge, 0.0), max(charge, 0.0)
-        if stop.charger != NONE and home.room < np.inf:
-            stop.rate = tables.rate[stop.charger]
-            stop.minutes = max(min(stop.window, (home.room - charge) / stop.rate), 0.0)
-        charge += stop.rate * stop.minutes - stop.on_kwh
-        stop.flat, charge = stop.flat + max(-charge, 0.0), max(charge, 0.0)
-        stop.flat += max(top_up.to_kwh - home.room, 0.0) * (at == 0)
-        flat += stop.flat + 100.0 * (stop.on_minutes >= FAR)
-        block_km, stop.block_km = block_km + tables.km[u] + way.to_km + way.on_km, 0.0
         back = way.to_minutes + way.on_minutes
-        if not (ends and tables.has_depot):
-            detour += back - travel[u] * (v != NONE)
+        stop.empty_km = way.to_km + way.on_km + way.out_km + block_km * (at == 0)
+        stop.out_kwh = home.per_km * lead.on_km * (at == 0)
+        stop.task_kwh = task_kwh(tables, home, u)
+        stop.plug_in = task.end + task.turn + way.to_minutes + stop.wait
+        stop.window = time_to_charge(tasks, u, v, way) - stop.wait
+        charge = _after_task(tables, home, way, charge, stop)
+        stop.flat += max(top_up.to_kwh - home.room, 0.0) * (at == 0)
+        flat += stop.flat + _NO_WAY * (stop.on_minutes >= FAR)
+        by_garage = ends and tables.has_depot
+        stop.hurried = max(-stop.window, 0.0) * (by_garage and stop.charger == NONE)
+        hurried += min(stop.hurried, _NO_WAY)
+        detour += 0.0 if by_garage else back - travel[u] * (v != NONE)
+        block_km += tables.km[u] + way.to_km + way.on_km
+        stop.block_km = block_km if ends else 0.0
         if ends:
-            more = tables.has_depot * (back - task.in_minutes)
-            minutes = task.end + task.in_minutes + more - began - ROUNDING
-            overlong, long_blocks = (
-                overlong + max(minutes - longest, 0.0),
-                long_blocks + (minutes > long),
-            )
-            overlong += max(block_km - tables.longest_km - ROUNDING, 0.0)
-            stop.block_km, block_km, pulls = block_km, way.out_km, pulls + more
+            in_minutes = back if tables.has_depot else task.in_minutes
+            stop.pull_minutes = out_minutes + in_minutes
+            pulls += in_minutes - task.in_minutes
+            block_km = way.out_km
         if ends and v != NONE:
-            more = tables.has_depot * (way.out_minutes - tasks[v].out_minutes)
-            began, pulls = tasks[v].start - tasks[v].out_minutes - more, pulls + more
+            out_minutes = way.out_minutes if tables.has_depot else tasks[v].out_minutes
+            pulls += out_minutes - tasks[v].out_minutes
+    _needs(run, home.room, top_up, stops)
+    return Walked(detour, pulls, flat, hurried)
+
+
+@inlined
+def _top_up(tables: GarageTables, home: Any, lead: Way, start: float, stop: Any) -> float:
+    """The vehicle leaves early enough to fill up, if it need not wait. Returns its charge then."""
+    stop.to_minutes, stop.on_minutes = lead.to_minutes, lead.on_minutes
+    stop.to_kwh, stop.room = home.per_km * lead.to_km, home.room
+    stop.rate = stop.minutes = 0.0
+    if stop.charger != NONE and home.room < np.inf:
+        stop.rate = tables.rate[stop.charger]
+        stop.minutes = min(stop.to_kwh, home.room) / stop.rate - stop.wait
+    stop.window = stop.minutes
+    stop.plug_in = start - lead.on_minutes - stop.minutes
+    return home.room - stop.rate * stop.wait
+
+
+@inlined
+def _after_task(tables: GarageTables, home: Any, way: Way, charge: float, stop: Any) -> float:
+    """From the `charge` before a task to that before the next. What is lacking is lent."""
+    stop.to_minutes, stop.on_minutes = way.to_minutes, way.on_minutes + way.out_minutes
+    stop.to_kwh, stop.on_kwh = home.per_km * way.to_km, home.per_km * (way.on_km + way.out_km)
+    stop.charge, stop.room = charge - stop.out_kwh - stop.task_kwh, home.room
+    arriving = stop.charge - stop.to_kwh
+    charge = max(arriving, 0.0)
+    stop.rate = stop.minutes = 0.0
+    if stop.charger != NONE and home.room < np.inf:
+        stop.rate = tables.rate[stop.charger]
+        stop.minutes = max(min(stop.window, (home.room - charge) / stop.rate), 0.0)
+    charge += stop.rate * stop.minutes - stop.on_kwh
+    stop.flat = max(-arriving, 0.0) + max(-charge, 0.0)
+    return max(charge, 0.0)
+
+
+@inlined
+def _needs(run: np.ndarray, room: float, top_up: Any, stops: np.ndarray) -> None:
     ahead = 0.0
     for at in range(len(run) - 1, -1, -1):
         stop = stops[run[at]]
-        stop.need = min(stop.on_kwh + ahead, home.room)
+        stop.need = min(stop.on_kwh + ahead, room)
         gained = stop.rate * max(stop.window, 0.0) if stop.rate else 0.0
         ahead = stop.task_kwh + stop.to_kwh + max(stop.need - gained, 0.0)
-    top_up.need = min(stops[first].out_kwh + ahead, home.room)
-    return Walked(detour, pulls, overlong, long_blocks, flat)
+    top_up.need = min(stops[run[0]].out_kwh + ahead, room)

@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator
 
 from stovsp.errors import nearest
-from stovsp.problem.limits import MAX_SHIFT
+from stovsp.problem.resources import BLOCK_RULES, HELD
 from stovsp.problem.settings import Settings
+from stovsp.problem.sizes import MAX_SHIFT
 
 Cost = Annotated[float, Field(ge=0, le=1e18)]
 Minutes = Annotated[float, Field(ge=0, le=1e6)]
@@ -62,11 +63,6 @@ class RangeRules(Settings, title="Range, batteries and chargers"):
     top_up: bool = Field(
         False, description="Whether a vehicle may charge on the way out to its first task."
     )
-
-
-HELD = (
-    "vehicles", "paid_hours", "blocks", "route_changes", "deadhead_minutes", "longest_block_hours",
-)  # fmt: skip
 
 
 class TodayLimits(Settings, title="No worse than today"):
@@ -182,8 +178,11 @@ class Rules(
     @property
     def in_blocks(self) -> bool:
         """Whether a vehicle's day is planned and counted as blocks, and not as one stretch."""
-        given = self.pull_in_after, self.max_block_hours, self.max_block_km
-        return self.holds_today or self.hour_cost > 0 or given != (None, None, None)
+        return self.holds_today or self.hour_cost > 0 or self.ends_blocks
+
+    @property
+    def ends_blocks(self) -> bool:
+        return any(getattr(self, rule) is not None for rule in ("pull_in_after", *BLOCK_RULES))
 
     def changed(self, changes: Mapping[str, Any], source: str = "options") -> Self:
         """`retime` sets the limits both ways, so it replaces any that were given before."""

@@ -78,6 +78,11 @@ class Scenarios:
         arrays = {name: getattr(self, name)[:, which] for name in (*STORED, "observed")}
         return make_scenarios(self.source, **arrays)
 
+    def of_tasks(self, tasks: np.ndarray) -> "Scenarios":
+        given = {name: getattr(self, name)[tasks] for name in STORED}
+        some = {name: each for name, each in given.items() if name == "run_delay" or each.any()}
+        return make_scenarios(self.source, self.observed[tasks], **some)
+
     def own_end_delay(self, length: np.ndarray) -> np.ndarray:
         """How late each task ends when its vehicle is ready for it. Negative is early."""
         return self.start_delay + np.maximum(self.run_delay, -length[:, None])

@@ -96,6 +96,14 @@ class Schedule:
         """What it says of each task besides its vehicle, as `assigned` takes it."""
         return {n: getattr(self, n).tolist() for n in _BLANK if getattr(self, n) is not None}
 
+    def of_tasks(self, tasks: np.ndarray) -> "Schedule":
+        """The schedule of some whole vehicles, whose `tasks` these are (rising)."""
+        after = self.following[tasks]
+        following = np.where(after == NONE, NONE, np.searchsorted(tasks, after))
+        arrays = {name: getattr(self, name) for name in ("pulls_in", *_BLANK)}
+        own = {name: each[tasks] for name, each in arrays.items() if each is not None}
+        return Schedule(self.task_ids[tasks], following, **own)
+
     def _rows(self) -> dict[str, dict[str, Any]]:
         """Each task's vehicle and columns. A vehicle with no name goes by its first task."""
         vehicles = self.task_ids if self.vehicle_ids is None else self.vehicle_ids

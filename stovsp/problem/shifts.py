@@ -76,9 +76,6 @@ class Leeway:
                 (f"shift_{way}", f"{ids[u]}: {by[u]} minutes {way}, where {most[u]} are allowed")
                 for u in np.flatnonzero(by > most)
             ]
-        if rules.shift_budget is not None and (used := np.abs(shift).sum()) > rules.shift_budget:
-            words = f"{used} minutes moved, where {rules.shift_budget:g} are allowed"
-            found.append(("shift_budget", words))
         for u, v in zip(*self.successive, strict=True):
             gap, change = tasks.start[v] - tasks.start[u], shift[v] - shift[u]
             where = f"{ids[u]} and {ids[v]}, of route {tasks.route[u]} from {tasks.origin[u]}"

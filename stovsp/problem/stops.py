@@ -1,18 +1,17 @@
 """The block check for garages, distance and charge."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from stovsp.compiled import compiled
 from stovsp.errors import InputError, nearest
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY, Garages
 from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.range import FAR, STOP, walk
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.problem.timetable import clock_text
 
 
 def as_run(graph: TaskGraph, schedule: Schedule) -> TaskGraph:
@@ -21,7 +20,7 @@ def as_run(graph: TaskGraph, schedule: Schedule) -> TaskGraph:
     if garages is None or graph.run_as is schedule:
         return graph
     links, ends, tables = graph.links_of(schedule), schedule.following == NONE, garages.tables
-    ends[links.tail] = graph.uses(links, schedule.pulls_in).pulls_in
+    ends[links.tail] = graph.uses(links, schedule.pulls_in).blocks
     stops, travel = np.zeros(2 * len(graph), STOP), np.zeros(len(graph))
     after, before = np.split(stops, 2)
     after["home"] = _homes(graph, schedule, ends)
@@ -29,8 +28,7 @@ def as_run(graph: TaskGraph, schedule: Schedule) -> TaskGraph:
     before["charger"] = _chargers(garages, schedule, "top_up_at")
     before["charger"][(schedule.preceding != NONE) | (not tables.has_depot)] = NONE
     travel[links.tail] = drivable(links.travel)
-    for run in schedule.runs:
-        walk(tables, graph.tasks, np.array(run), ends, travel, np.inf, np.inf, stops)
+    _walk_in_queues(graph, schedule, ends, travel, stops)
     legs, depot = after["to_minutes"] + after["on_minutes"], tables.homes["depot"][after["home"]]
     out = tables.out["minutes"][depot, np.arange(len(graph))]
     out[schedule.first] = (before["to_minutes"] + before["on_minutes"])[schedule.first]
@@ -38,7 +36,45 @@ def as_run(graph: TaskGraph, schedule: Schedule) -> TaskGraph:
     pull_in = np.where(ends & tables.has_depot, back, graph.pull_in)
     via = np.where((after["charger"] != NONE) & ~(ends & tables.has_depot), legs, np.nan)
     out, pull_in, via = (np.where(each >= FAR, np.inf, each) for each in (out, pull_in, via))
-    return replace(graph, pull_out=out, pull_in=pull_in, via=via, stops=stops, run_as=schedule)
+    own = {"pull_out": out, "pull_in": pull_in, "via": via, "ends": ends, "stops": stops}
+    return replace(graph, **own, run_as=schedule)
+
+
+def _walk_in_queues(
+    graph: TaskGraph, schedule: Schedule, ends: np.ndarray, travel: np.ndarray, stops: np.ndarray
+) -> None:
+    """Plugs go to vehicles as they arrive. Each pass gets the waits right up to a later time."""
+    assert graph.garages is not None
+    tables, runs = graph.garages.tables, [np.array(run) for run in schedule.runs]
+    limited = np.flatnonzero(tables.plugs < PLENTY)
+    queues = [(np.flatnonzero(stops["charger"] == c), tables.plugs[c]) for c in limited]
+    for passes in range(len(stops)):
+        for run in runs:
+            walk(tables, graph.tasks, run, ends, travel, stops)
+        if not passes:
+            unhindered = stops["flat"].copy()
+        if not sum(_queue(stops, *each) for each in queues):
+            break
+    stops["queued"] = stops["flat"] - unhindered
+
+
+@compiled()
+def _queue(stops: np.ndarray, calls: np.ndarray, plugs: int) -> bool:
+    """Set the `wait` of these `calls` at one charger, and say whether any changed."""
+    arrivals = np.array([stops[call].plug_in - stops[call].wait for call in calls])
+    free = np.full(min(plugs, len(calls)), -np.inf)
+    changed = False
+    for k in np.argsort(arrivals, kind="mergesort"):
+        stop, plug = stops[calls[k]], free.argmin()
+        has, wants = stop.window + stop.wait, stop.minutes + stop.wait
+        wait = max(min(free[plug] - arrivals[k], has), 0.0) if wants > ROUNDING else 0.0
+        wait = wait if wait > ROUNDING else 0.0
+        changed |= abs(wait - stop.wait) > ROUNDING / 100
+        minutes = min(stop.minutes, has - wait)
+        if minutes > 0:
+            free[plug] = arrivals[k] + wait + minutes
+        stop.wait = wait
+    return changed
 
 
 def housed(graph: TaskGraph, schedule: Schedule) -> Schedule:
@@ -82,6 +118,10 @@ def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray
         vehicle[run] = number
     begins = (schedule.preceding == NONE) | ends[schedule.preceding]
     pulls = tables.out["minutes"] * begins + tables.back["minutes"] * ends
+    after = schedule.following
+    room = graph.start[after] - graph.end - graph.turn + ROUNDING
+    too_far = tables.back["minutes"] + tables.out["minutes"][:, after] > room
+    pulls += FAR * (too_far & ends & (after != NONE) & tables.has_depot)
     cost = np.array([np.bincount(vehicle, each) for each in pulls]).T[:, tables.homes["depot"]]
     cost += 1e-3 * np.isfinite(tables.homes["room"]) + 1e2 * FAR * (
         tables.homes["kind"] != graph.kind[first, None]
@@ -91,14 +131,9 @@ def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray
             said = given[first, None]
             cost += 1e4 * FAR * ((said != "") & (said != np.array(names, dtype=object)))
     best = cost.argmin(axis=1)
-    if (_counts(garages, best) > tables.most).any():
+    if (garages.counts(best) > tables.most).any():
         best = _within_places(garages, cost - cost.min(axis=1, keepdims=True))
     return best[vehicle]
-
-
-def _counts(garages: Garages, homes: np.ndarray) -> np.ndarray:
-    chosen, groups = garages.tables.homes[homes], len(garages.tables.most)
-    return np.bincount(np.append(chosen["row"], chosen["type"]), minlength=groups)
 
 
 def _within_places(garages: Garages, cost: np.ndarray) -> np.ndarray:
@@ -107,7 +142,7 @@ def _within_places(garages: Garages, cost: np.ndarray) -> np.ndarray:
     from scipy.sparse import eye_array, hstack, kron
 
     (vehicles, homes), most = cost.shape, garages.tables.most
-    takes = np.array([_counts(garages, np.array([home])) for home in range(homes)]).T
+    takes = np.array([garages.counts(np.array([home])) for home in range(homes)]).T
     once = hstack([kron(eye_array(vehicles), np.ones((1, homes))), np.zeros((vehicles, len(most)))])
     places = hstack([kron(np.ones((1, vehicles)), takes), -eye_array(len(most))])
     found = milp(
@@ -119,20 +154,8 @@ def _within_places(garages: Garages, cost: np.ndarray) -> np.ndarray:
     return found.x[: cost.size].reshape(cost.shape).argmax(axis=1)
 
 
-def range_usage(graph: TaskGraph, schedule: Schedule) -> dict[str, float]:
-    if graph.garages is None or not graph.garages.measured:
-        return {}
-    stops = as_run(graph, schedule).stops
-    used = {"empty_km": stops["empty_km"].sum(), "longest_block_km": stops["block_km"].max()}
-    if graph.garages.electric:
-        used["electric_vehicles"] = np.isfinite(stops["room"][schedule.first]).sum()
-        used["charging_stops"] = (stops["charger"] != NONE).sum()
-        used["charging_minutes"] = stops["minutes"].sum()
-    return {name: value.item() for name, value in used.items()}
-
-
-def range_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, str]]:
-    """Each rule of garages, range or charging that is broken, with the words for it."""
+def stop_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, str]]:
+    """Each garage, type or call that a schedule cannot have, as the rule and the words for it."""
     if (garages := graph.garages) is None:
         return
     stops, ids, tables = as_run(graph, schedule).stops, graph.ids, garages.tables
@@ -146,39 +169,14 @@ def range_faults(graph: TaskGraph, schedule: Schedule) -> Iterator[tuple[str, st
                 yield rule, f"{span}: one vehicle cannot have {' and '.join(sorted({*other, own}))}"
         if tables.homes["kind"][home] != graph.kind[run[0]]:
             yield "depots", f"{span}: {garages.places[home]} has no vehicle of this type"
-        if flat := [u for u in run if stops["flat"][u] > ROUNDING]:
-            short = f"{stops['flat'][run].sum():.1f} kWh in all"
-            yield "battery", f"{span}: falls below its reserve at {ids[flat[0]]}, by {short}"
-    counts = _counts(garages, stops["home"][schedule.first])
-    for depot, count in zip(garages.depots, counts, strict=False):
-        if depot.vehicles is not None and count > depot.vehicles:
-            yield "depots", f"{count} vehicles at {depot.place}, which has {depot.vehicles} places"
-    types = Counter(garages.types[home] for home in stops["home"][schedule.first])
-    for name, most in graph.rules.type_vehicles.items() if garages.chooses_types else ():
-        if types[name] > most:
-            yield "type_vehicles", f"{types[name]} of type {name!r}, where {most} are allowed"
-    for u in np.flatnonzero(stops["block_km"] > tables.longest_km + ROUNDING):
-        yield "max_block_km", f"the block that ends with {ids[u]}: {stops['block_km'][u]:.1f} km"
     for u in () if schedule.top_up_at is None else np.flatnonzero(schedule.top_up_at != ""):
         if schedule.preceding[u] != NONE:
             yield "top_up", f"{ids[u]}: only a vehicle's first task can have a top_up_at"
         elif not tables.tops_up:
             yield "top_up", f"{ids[u]}: a top-up needs the rule top_up, and a garage"
-    yield from _charging_faults(garages, stops, ids)
-
-
-def _charging_faults(
-    garages: Garages, stops: np.ndarray, ids: np.ndarray
-) -> Iterator[tuple[str, str]]:
-    for number, charger in enumerate(garages.chargers):
-        here = stops["charger"] == number
-        for u in np.flatnonzero(here & (stops["window"] < -ROUNDING)):
-            yield "charge_at", f"{ids[u]}: no time to call at {charger.place} before the next task"
-        times, load = plugs_in_use(stops[here])
-        if load.max(initial=0) > (charger.plugs or PLENTY):
-            when = clock_text(round(times[load.argmax()]))
-            detail = f"{load.max()} vehicles at {when}, and it has {charger.plugs} plug(s)"
-            yield "plugs", f"{charger.place}: {detail}"
+    for u in np.flatnonzero((stops["charger"] != NONE) & (stops["window"] < -ROUNDING)):
+        place = garages.chargers[stops["charger"][u]].place
+        yield "charge_at", f"{ids[u]}: no time to call at {place} before the next task"
 
 
 def plugs_in_use(stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

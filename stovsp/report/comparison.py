@@ -4,11 +4,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stovsp.policy.policies import UNMOVED
-from stovsp.problem.rules import HELD, MOVED
+from stovsp.policy.planner import UNMOVED
+from stovsp.problem.resources import HELD
+from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind
 from stovsp.report.contrast import moved_in_words, price_in_words
-from stovsp.report.words import Table, counted, figures_table, filled, joined, with_interval
+from stovsp.report.words import (
+    ONLY_DELAYS,
+    Table,
+    counted,
+    figures_table,
+    filled,
+    joined,
+    with_interval,
+)
 from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.study.comparison import Comparison
 from stovsp.study.figures import COST, FIGURES, KNOCK_ON
@@ -141,11 +150,8 @@ def notes(comparison: Comparison) -> list[str]:
         found.append(f"The model was trained on {seen} of these days, which flatters it.")
     if seen is None and priced:
         found.append("With no model, the baselines are untuned.")
-    if priced - {"learned"} and comparison.holds_today:
-        found.append(
-            "Within today's limits every policy but `current` runs the same search, and only "
-            "guides it by its prices."
-        )
+    if priced and comparison.holds_today:
+        found.append(ONLY_DELAYS)
     if comparison.retimed:
         found.append(retiming_note(comparison.shares_shifts))
     if Kind.PLANNING in sources:

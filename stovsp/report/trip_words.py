@@ -3,9 +3,9 @@
 import numpy as np
 
 from stovsp.problem.day import Day
+from stovsp.problem.limits import stays_overnight
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.report.words import counted
-from stovsp.solvers.limits import stays_overnight
 
 
 def is_flown(day: Day) -> bool:

@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from stovsp.learning.intervals import Estimate
 
 Table = tuple[list[str], list[list[str]]]
+ONLY_DELAYS = (
+    "Within today's limits a model's prices play no part. Only its delays are used, and only on a "
+    "day that has none of its own."
+)
 
 
 def counted(count: float, noun: str, form: str = ",") -> str:

@@ -4,17 +4,19 @@ A late vehicle gives up charging time before it gives up its departure, but not 
 rest of its day needs. Plugs go to vehicles in the order that they arrive.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import compiled
+from stovsp.compiled import compiled, inlined, lean
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.simulation.kernel import Delays, delays_of, perform, step, travel_after
+from stovsp.problem.stops import as_run
+from stovsp.simulation.kernel import Delays, delays_of, perform, starts_before, step, travel_after
 
 CLOCK, CHARGE, LOWEST = range(3)  # what is known of one vehicle, in each scenario
 ARRIVES, PLUG_FREE, UNPLUGS = range(3)  # and of each call at a charger
@@ -55,7 +57,31 @@ def run_charging(
     return found
 
 
-@compiled(_nrt=False, nogil=True)
+def with_charging_as_turns(graph: TaskGraph, schedule: Schedule, scenarios: Scenarios) -> Scenarios:
+    """Each call at a charger as a longer turn, so that the plain recursion gives the same times.
+
+    Where a call holds up no task, it counts for its detour and the least that it must charge.
+    """
+    if schedule.charge_at is None or not (graph.garages and graph.garages.electric):
+        return scenarios
+    direct, graph = travel_after(graph, schedule), as_run(graph, schedule)
+    u = np.flatnonzero((schedule.charge_at != "") & (schedule.following != NONE))
+    v, stops = schedule.following[u], graph.stops[u]
+    ends = run_charging(graph, schedule, scenarios).ends
+    starts = starts_before(graph, scenarios, ends)[v]
+    run = np.maximum(direct[u, None] + scenarios.leave_delay[u] + scenarios.approach_delay[v], 0)
+    run *= (graph.destination[u] != graph.origin[v])[:, None]
+    longest = starts - (ends[u] + graph.turn[u, None] + scenarios.turn_delay[u] + run)
+    lacking = np.maximum(stops["need"] - stops["charge"] + stops["to_kwh"], 0)
+    least = stops["to_minutes"] + stops["on_minutes"] - direct[u]
+    least += np.divide(lacking, stops["rate"], out=np.zeros(len(u)), where=stops["rate"] > 0)
+    held_up = starts > graph.start[v, None] + scenarios.start_delay[v] + ROUNDING
+    turns = scenarios.turn_delay.copy()
+    turns[u] += np.where(held_up, longest, np.minimum(least[:, None], longest))
+    return replace(scenarios, turn_delay=turns)
+
+
+@lean
 def run_vehicle(
     run: np.ndarray,
     tasks: np.ndarray,
@@ -75,7 +101,7 @@ def run_vehicle(
     for s in range(len(clock) * (stops[call].charger != NONE)):
         stop, row = stops[call], number[call] if kept else NONE
         due = tasks[run[0]].start + delays.start[run[0], s] - stop.on_minutes
-        leaves = _call(stop, stop.plug_in, due, stop.to_kwh, state, calls, row, s)
+        leaves = _call(stop, stop.plug_in - stop.wait, due, stop.to_kwh, state, calls, row, s)
         clock[s] = leaves + stop.on_minutes
     for at, v in enumerate(run):
         if stops[call].charger == NONE:
@@ -101,7 +127,7 @@ def run_vehicle(
     return total
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def _call(
     stop: Any,
     arrives: float,
@@ -124,7 +150,7 @@ def _call(
     return begins + minutes if minutes else arrives
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def legs_in_traffic(stop: Any, traffic: float) -> tuple[float, float]:
     """The minutes to a charger and on from it. Traffic falls on the first leg that is driven."""
     if stop.to_minutes > 0:
@@ -132,7 +158,7 @@ def legs_in_traffic(stop: Any, traffic: float) -> tuple[float, float]:
     return 0.0, max(stop.on_minutes + traffic, 0.0) if stop.on_minutes > 0 else 0.0
 
 
-@compiled(_nrt=False, nogil=True, forceinline=True)
+@inlined
 def minutes_charging(stop: Any, charge: float, left: float) -> float:
     """The time that is `left`, up to a full battery, and at least what the vehicle needs."""
     if not stop.rate:

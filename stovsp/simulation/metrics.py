@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from stovsp.problem.blocks import known_cost, usage
+from stovsp.problem.blocks import known_cost
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import as_run
+from stovsp.problem.usage import usage
 from stovsp.simulation.charging import run_charging
 from stovsp.simulation.kernel import mean_lateness, propagate, starts_before
 from stovsp.simulation.simulator import INCIDENTS, Event, simulate

@@ -134,8 +134,9 @@ class _Day:
         self.cutoff = graph.start + (
             np.inf if operations.cancel_after is None else operations.cancel_after
         )
-        top_ups = graph.stops["plug_in"][len(graph) :][graph.stops["charger"][len(graph) :] != NONE]
-        self.env = simpy.Environment(float(top_ups.min(initial=self.release.min())))
+        top_ups = graph.stops[len(graph) :][graph.stops["charger"][len(graph) :] != NONE]
+        arrivals = top_ups["plug_in"] - top_ups["wait"]
+        self.env = simpy.Environment(float(arrivals.min(initial=self.release.min())))
         self.vehicles = [_Vehicle(u, u, run.energy.full(u)) for u in run.schedule.first.tolist()]
         # The batteries of relieved vehicles. None is a spare that has not been out, and so is full.
         self.spares = simpy.FilterStore(self.env)
@@ -183,7 +184,7 @@ class _Day:
         if self.energy.charger[top_up] != NONE:
             stop = stops[top_up]
             me.battery.use(stop.to_kwh)
-            there = max(0, stop.plug_in - self.env.now)
+            there = max(0, stop.plug_in - stop.wait - self.env.now)
             yield from self.call_at_charger(me, me.task, stop, there, stop.on_minutes)
         me.battery.use(stops.out_kwh[me.task])
 

@@ -6,13 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from stovsp.errors import InputError, NoSolutionError
-from stovsp.problem.blocks import Breach, block_breaches, shift_breaches
+from stovsp.problem.breaches import breaches
 from stovsp.problem.check import FAULTS
 from stovsp.problem.day import Day
+from stovsp.problem.limits import (
+    Breach,
+    Limit,
+    fleet_limits,
+    most_allowed,
+    rule_limits,
+    todays_limits,
+)
+from stovsp.problem.resources import RESOURCES
 from stovsp.problem.schedule import Schedule
-from stovsp.solvers.flow.fleet import fleet_breaches, fleet_network, softened
+from stovsp.problem.usage import Usage
+from stovsp.solvers.flow.fleet import fleet_network, softened
 from stovsp.solvers.flow.problem import FlowProblem, chained, fewest_vehicles, unlimited
-from stovsp.solvers.limits import Limits, fleet_quotas, todays_limits
 
 _TURN_RULES = ("min_turn", "place_turn", "min_turn_share")
 _LINK_RULES = (*_TURN_RULES, "max_layover", "max_deadhead", "route_changes")
@@ -36,9 +45,13 @@ class Shortfall:
 
 @dataclass(frozen=True, eq=False)
 class PreparedDay:
-    """`day` has all its rules and planning scenarios, and no outcomes."""
+    """`day` has all its rules and planning scenarios, and no outcomes.
+
+    If it is the `original` day at other times, that one's schedule and limits are today's.
+    """
 
     day: Day
+    original: "PreparedDay | None" = None
 
     def __post_init__(self) -> None:
         if self.day.outcomes is not None:
@@ -61,18 +74,18 @@ class PreparedDay:
         """With no price on a vehicle and no limit, every task would get its own: take 0 then."""
         rules = self.day.rules
         if rules.holds_today and rules.extra_vehicles is None:
-            return max(int(self.limits.most["vehicles"]) - self.current.vehicles, 0)
+            return max(int(most_allowed(self.todays_limits, "vehicles")) - self.current.vehicles, 0)
         return 0 if rules.vehicle_cost == 0 and not self.has_limit else rules.extra_vehicles
 
     @cached_property
     def today(self) -> Schedule | None:
         """The operator's schedule. Blocks that are not vehicles run whole on the fewest."""
+        if self.original:
+            return self.original.today
         day = self.day
-        return (
-            chained(day.graph, day.current)
-            if day.current and day.rules.chain_blocks
-            else day.current
-        )
+        if day.current and day.rules.chain_blocks:
+            return chained(day.graph, day.current)
+        return day.current
 
     @property
     def current(self) -> Schedule:
@@ -85,33 +98,32 @@ class PreparedDay:
         return self.today
 
     @cached_property
-    def limits(self) -> Limits:
-        """Today's, where the day is held to them."""
-        return todays_limits(self.day, self.current) if self.day.rules.holds_today else Limits({})
+    def todays_limits(self) -> list[Limit]:
+        if self.original:
+            return self.original.todays_limits
+        return todays_limits(self.day, self.current) if self.day.rules.holds_today else []
 
-    def search_limits(self, start: Schedule) -> Limits:
-        """Every limit on the whole schedule, for a search that begins at `start`."""
-        # Not from `flow`, which on a large day takes as long to make as the search has.
-        most = min(
-            len(start.task_ids), self.limits.most.get("vehicles", np.inf), *self.caps.values()
-        )
-        quotas = *self.limits.quotas, *fleet_quotas(self.day, start, self._spare)
-        return Limits({**self.limits.most, "vehicles": most}, quotas)
+    @cached_property
+    def quotas(self) -> list[Limit]:
+        return fleet_limits(self.day, max(self.extra_vehicles or 0, 0))
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        """Every limit that a plan must keep."""
+        caps = [
+            Limit(RESOURCES["vehicles"], cap, why.split()[0], f"{{used}} vehicles, but {why}")
+            for why, cap in self.caps.items()
+        ]
+        return [*rule_limits(self.day.graph), *caps, *self.quotas, *self.todays_limits]
 
     @property
     def free_pull_ins(self) -> bool:
         """Whether a plan may end a block where no long gap does. An aircraft has no garage."""
-        rules = self.day.rules
-        limits = rules.pull_in_after, rules.max_block_hours, rules.max_block_km
-        return rules.chain_blocks or any(x is not None for x in limits)
-
-    @property
-    def _spare(self) -> int:
-        return max(self.extra_vehicles or 0, 0)
+        return self.day.rules.chain_blocks or self.day.rules.ends_blocks
 
     @cached_property
     def _uncapped(self) -> FlowProblem:
-        return unlimited(self.day.graph, fleet_network(self.day, self._spare))
+        return unlimited(self.day.graph, fleet_network(self.day.graph, self.quotas))
 
     @cached_property
     def fewest(self) -> Schedule:
@@ -127,10 +139,11 @@ class PreparedDay:
     @property
     def caps(self) -> dict[str, int]:
         """Each cap on the whole fleet, under the words that explain it."""
-        caps, extra, most = {}, self.extra_vehicles, self.day.rules.max_vehicles
-        if most is not None:
-            caps[f"max_vehicles is {most}"] = most
-        rules = self.day.rules
+        if self.original:
+            return self.original.caps
+        caps, extra, rules = {}, self.extra_vehicles, self.day.rules
+        if rules.max_vehicles is not None:
+            caps[f"max_vehicles is {rules.max_vehicles}"] = rules.max_vehicles
         if self._places is not None:
             caps[f"depots has places for {self._places}"] = self._places
         if extra is not None and not (rules.holds_today and rules.extra_vehicles is None):
@@ -154,30 +167,24 @@ class PreparedDay:
             return flow
         first, last, count = self.fewest.first, self.fewest.last, self.fewest.vehicles
         for task in np.union1d(first[~graph.may_begin[first]], last[~graph.may_finish[last]]):
-            raise NoSolutionError(
-                f"{day.name}: no vehicle can do task {graph.ids[task]} and also get "
-                f"from and to {'a garage' if day.depots else f'the depot {day.rules.depot!r}'}"
+            home = "a garage" if day.depots else f"the depot {day.rules.depot!r}"
+            also = (
+                "from where the fleet is"
+                if graph.from_state
+                else f"and also get from and to {home}"
             )
+            raise NoSolutionError(f"{day.name}: no vehicle can do task {graph.ids[task]} {also}")
         needed = f"{day.name}: {'1 vehicle is' if count == 1 else f'{count} vehicles are'} needed"
-        if faults := fleet_breaches(day, self.fewest, self._spare):
+        if faults := [b for each in self.quotas for b in each.breaches(Usage(graph, self.fewest))]:
             raise NoSolutionError(f"{needed}: {'; '.join(fault.detail for fault in faults)}")
         for limit in (limit for limit, cap in self.caps.items() if cap < count):
             raise NoSolutionError(f"{needed}, but {limit}")
-        held = max(int(self.limits.most.get("vehicles", len(graph))), count)
-        return replace(flow, start=self.fewest).capped(min([len(graph), held, *self.caps.values()]))
+        held = max(min(most_allowed(self.limits, "vehicles"), len(graph)), count)
+        return replace(flow, start=self.fewest).capped(int(held))
 
     def breaches(self, schedule: Schedule) -> list[Breach]:
         """Every rule and limit that `schedule` breaks."""
-        over = [
-            Breach(limit.split()[0], f"{schedule.vehicles} vehicles, but {limit}")
-            for limit, cap in self.caps.items()
-            if schedule.vehicles > cap
-        ]
-        over += fleet_breaches(self.day, schedule, self._spare) + self.limits.breaches(
-            self.day, schedule
-        )
-        graph = self.day.graph
-        return block_breaches(graph, schedule) + shift_breaches(graph, schedule) + over
+        return breaches(self.day, schedule, self.limits)
 
     @cached_property
     def shortfall(self) -> Shortfall | None:
@@ -196,5 +203,7 @@ class PreparedDay:
         if today is None or self._base_fleet <= today.vehicles:
             return None
         causes = [name for name in given if without(name)._base_fleet < self._base_fleet]
-        broken = dict.fromkeys(each.rule for each in block_breaches(self.day.graph, today))
+        broken = dict.fromkeys(
+            each.rule for each in breaches(self.day, today, rule_limits(self.day.graph))
+        )
         return Shortfall(today.vehicles, self._base_fleet, causes or list(broken or given))

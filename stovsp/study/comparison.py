@@ -8,7 +8,7 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.policy.model import Model
-from stovsp.policy.policies import default_policy, make_policy
+from stovsp.policy.planner import Planner, default_policy
 from stovsp.policy.prepare import inherit
 from stovsp.policy.season import shares_shifts
 from stovsp.problem.day import Day
@@ -75,9 +75,8 @@ def compare(trial: Trial, workers: Workers) -> Comparison:
     days, model = trial.days, trial.model
     if not days:
         raise InputError("a comparison needs at least one day")
-    policies = list(dict.fromkeys(trial.policies or default_policies(days, model)))
-    for policy in policies:
-        make_policy(policy, model)
+    asked = trial.policies or default_policies(days, model)
+    policies = list(dict.fromkeys(Planner(name, model).named_for(days) for name in asked))
     return Comparison(
         score_days(replace(trial, policies=policies), workers),
         days_seen=sum(map(model.has_seen, days)) if model else None,

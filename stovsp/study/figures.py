@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stovsp.problem.rules import HELD
+from stovsp.problem.resources import HELD, RESOURCES, Scope
 
 KNOCK_ON = "knock_on_minutes"
 COST = "cost_per_task"
@@ -36,30 +36,32 @@ class Figure:
         return format(value, self.form)
 
 
+def _of_resource(name: str) -> Figure:
+    resource = RESOURCES[name]
+    noun = resource.noun or name.replace("_", " ")
+    return Figure(noun, resource.form, resource.unit, "max" if resource.on_each_block else "sum")
+
+
+_WITH_FIGURES = Scope.LINK, Scope.BLOCK
 FIGURES = {
     "cost": Figure("cost", ",.1f"),
     "lower_bound": Figure("lower bound on cost", ",.1f"),
     "gap": Figure("gap to that bound", ".3%"),
     "least_delay": Figure("lower bound on delay minutes", ",.1f"),
     COST: Figure("cost per task", ",.2f", pooled="mean"),
-    "vehicles": Figure("vehicles"),
+    "vehicles": _of_resource("vehicles"),
     "delay_minutes": Figure("delay minutes", ",.1f"),
     KNOCK_ON: Figure("knock-on minutes", ",.1f"),
     "on_time_share": Figure("on time", ".1%", pooled="mean", more_is_better=True),
-    "deadhead_minutes": Figure("empty minutes", ",.0f"),
+    "deadhead_minutes": _of_resource("deadhead_minutes"),
     "spare_calls": Figure("calls of a spare", ",.2f"),
     "swaps": Figure("swaps", ",.2f"),
     "breakdowns": Figure("breakdowns", ",.2f"),
     "cancellations": Figure("cancellations", ",.2f"),
-    "paid_hours": Figure("paid hours", ",.1f"),
-    "blocks": Figure("blocks"),
+    **{name: _of_resource(name) for name, r in RESOURCES.items() if r.scope in _WITH_FIGURES},
     "block_hours": Figure("vehicle span", ",.1f", "hours"),
-    "longest_block_hours": Figure("longest block", ",.1f", "hours", pooled="max"),
-    "long_blocks": Figure("long blocks"),
     **{name: Figure(name.replace("_", " ")) for name in LONG_BLOCKS.values()},
-    "route_changes": Figure("route changes", ",.0f"),
     "empty_km": Figure("empty km", ",.1f"),
-    "longest_block_km": Figure("longest block", ",.1f", "km", pooled="max"),
     "electric_vehicles": Figure("electric vehicles"),
     "charging_stops": Figure("calls at a charger", ",.0f"),
     "charging_minutes": Figure("minutes of charging", ",.0f"),
@@ -71,5 +73,3 @@ FIGURES = {
     "minutes_moved": Figure("minutes moved", ",.0f"),
     "headway_change": Figure("worst change of headway", ",.3g", pooled="max"),
 }
-# A limit needs a row above only for a form or a pooling of its own.
-FIGURES |= {name: Figure(name.replace("_", " ")) for name in HELD if name not in FIGURES}

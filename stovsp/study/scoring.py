@@ -11,9 +11,9 @@ from stovsp.delays.replay import cross_replay, is_history
 from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.model import Model
-from stovsp.policy.policies import UNMOVED, rival_policy, search_behind
+from stovsp.policy.planner import UNMOVED, rival_policy
 from stovsp.policy.prepare import fresh_draws, prepare, scoring_scenarios
-from stovsp.policy.season import Seasonal, Start, shares_shifts
+from stovsp.policy.season import Start, in_season, season_starts, shares_shifts
 from stovsp.problem.day import Day
 from stovsp.problem.naming import named_schedule
 from stovsp.problem.operations import QUIET, Operations
@@ -81,7 +81,7 @@ def planned_alike(trial: Trial) -> list[list[int]]:
     return list(groups.values())
 
 
-def season_starts(trial: Trial, workers: Workers) -> dict[str, list[Start]]:
+def shared_starts(trial: Trial, workers: Workers) -> dict[str, list[Start]]:
     """Each policy's shifts for all the days at once, where they share them."""
     names = [name for name in trial.policies if name not in UNMOVED]
     if not names or not shares_shifts(trial.days) or len(planned_alike(trial)) == 1:
@@ -90,21 +90,16 @@ def season_starts(trial: Trial, workers: Workers) -> dict[str, list[Start]]:
         return dict(zip(names, run(_starts, names), strict=True))
 
 
-def _seasonal(trial: Trial, name: str) -> Seasonal:
-    return Seasonal(name, trial.model, seconds=trial.time_limit, seed=trial.seed)
-
-
 def _starts(trial: Trial, name: str) -> list[Start]:
     groups = planned_alike(trial)
-    found = _seasonal(trial, name).starts(
-        [trial.days[g[0]] for g in groups], list(map(len, groups))
-    )
+    planner, firsts = rival_policy(name, trial.model, trial.time_limit), [g[0] for g in groups]
+    found = season_starts(planner, [trial.days[n] for n in firsts], [*map(len, groups)], trial.seed)
     by_day = {n: start for group, start in zip(groups, found, strict=True) for n in group}
     return [by_day[number] for number in sorted(by_day)]
 
 
 def score_days(trial: Trial, workers: Workers) -> list[Score]:
-    trial = replace(trial, starts=season_starts(trial, workers))
+    trial = replace(trial, starts=shared_starts(trial, workers))
     with workers.sharing(trial) as run:
         scored = {n: s for group in run(_score_alike, planned_alike(trial)) for n, s in group}
     return [score for number in sorted(scored) for score in scored[number]]
@@ -161,13 +156,14 @@ def _score_alike(trial: Trial, numbers: Sequence[int]) -> list[tuple[int, list[S
         try:
             if name in trial.starts:
                 start = trial.starts[name][numbers[0]]
-                return [_seasonal(trial, name).plan(prepared, start).schedule], ""
+                return [in_season(policy, prepared, start, trial.seed).schedule], ""
             return [each.schedule for each in policy(prepared, seeds)], ""
         except NoSolutionError as error:
             return [], str(error)
 
     held = prepared.day.rules.holds_today and not trial.starts
-    plans = {n: plan(search_behind(n, trial.model) if held else n) for n in trial.policies}
+    own = ("even", *UNMOVED)  # within today's limits, every other policy is the one search
+    plans = {n: plan("search" if held and n not in own else n) for n in trial.policies}
     scored: list[tuple[int, list[Score]]] = []
     for number in numbers:
         day = replace(prepared.day, name=trial.days[number].name) if scored else prepared.day

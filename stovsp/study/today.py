@@ -5,12 +5,11 @@ from typing import Any
 
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.day import Day
+from stovsp.problem.limits import stays_overnight
 from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind, Scenarios
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.problem.stops import range_faults
 from stovsp.simulation.metrics import run_schedule
-from stovsp.solvers.limits import stays_overnight
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import Contrast, Scorecard
 from stovsp.study.figures import BY_CHANCE, LONG_BLOCKS
@@ -78,7 +77,7 @@ def against_today(
         scenarios=len(scenarios),
         connections=int(linked.sum()),
         changed=int((linked & (day.current.following != schedule.following)).sum()),
-        runs_flat=any(rule == "battery" for rule, _ in range_faults(day.graph, prepared.today)),
+        runs_flat=any(each.rule == "battery" for each in prepared.breaches(prepared.today)),
         long_block_hours=day.rules.long_block_hours,
     )
 

@@ -3,7 +3,7 @@ import pytest
 
 import stovsp
 from stovsp import InputError, NoSolutionError
-from stovsp.solvers.improvement import reblock
+from stovsp.solvers.search import cooling
 from tests.blocks import every_plan, of_frame, operated_day, todays, within
 from tests.helpers import blocks_of, run_cli, task, tiny_day, write_files
 
@@ -140,7 +140,7 @@ def test_the_days_own_fleet_limits_hold_too():
 
 
 def test_ctrl_c_keeps_the_best_so_far(crossed, tmp_path, monkeypatch):
-    rounds, real = [], reblock.run_round
+    rounds, real = [], cooling.anneal_round
 
     def run_round(*arguments):
         rounds.append(None)
@@ -148,7 +148,7 @@ def test_ctrl_c_keeps_the_best_so_far(crossed, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(reblock, "run_round", run_round)
+    monkeypatch.setattr(cooling, "anneal_round", run_round)
     result = run_cli("schedule", crossed, "--no-worse", "--out", tmp_path / "s.csv")
     assert result.code == 130 and "best found so far" in result.err
     assert stovsp.evaluate(crossed, tmp_path / "s.csv").figures["knock_on_minutes"] == 0

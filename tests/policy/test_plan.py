@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stovsp
-from stovsp.policy.policies import make_policy
+from stovsp.policy.planner import Planner
 from stovsp.policy.prepare import prepare, scoring_scenarios
 from stovsp.solvers.prepared import PreparedDay
 from tests.helpers import blocks_of, worked_example
@@ -33,10 +33,7 @@ def test_no_policy_reads_the_outcomes(policy, history_days, history_model):
     seeing = stovsp.schedule(guarded, history_model, policy)
     assert seeing.day.outcomes is None
     assert blocks_of(seeing) == blocks_of(blind)
-    assert (
-        len(make_policy(policy, history_model)(PreparedDay(prepare(guarded, history_model, 0))))
-        == 1
-    )
+    assert len(Planner(policy, history_model)(PreparedDay(prepare(guarded, history_model, 0)))) == 1
 
 
 def test_draws_for_scoring_are_not_those_planned_on(history_days, history_model):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stovsp.problem.scenarios import make_scenarios
-from stovsp.solvers.improvement.denoise import denoised
+from stovsp.solvers.polishing.denoise import denoised
 
 
 def lognormal(seed, tasks, count):

@@ -16,8 +16,8 @@ import stovsp
 from stovsp import InputError, NoSolutionError
 from stovsp.cli.options import pairs
 from stovsp.learning.requirements import parse_requirement
+from stovsp.problem.limits import moved_limit
 from stovsp.problem.rules import Rules
-from stovsp.solvers.limits import moved_limit
 from stovsp.sources.files.times import parse_date
 from tests.helpers import schedule_of, worked_example, write_files
 

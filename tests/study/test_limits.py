@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import stovsp
-from stovsp.policy import within_limits
+from stovsp.policy import no_worse
 from tests.helpers import run_cli
 from tests.studies import study_file
 
@@ -41,13 +41,13 @@ def write_day(folder, date="2026-03-16"):
 @pytest.fixture
 def searches(monkeypatch):
     """The seconds that each search was given."""
-    given, real = [], within_limits.reblock
+    given, real = [], no_worse.improve
 
     def counted(*arguments):
-        given.append(arguments[5])
+        given.append(arguments[2])
         return real(*arguments)
 
-    monkeypatch.setattr(within_limits, "reblock", counted)
+    monkeypatch.setattr(no_worse, "improve", counted)
     return given
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from stovsp.policy.season import shares_shifts
-from stovsp.problem.rules import HELD
+from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.report.comparison import retiming_note
 from stovsp.report.contrast import less_or_more, moved_in_words, price_in_words, worse_in_words
@@ -49,7 +49,7 @@ def _against(results: Results, rivals: Mapping[Kind, str]) -> str:
     if names == ["current"]:
         whom = rival_name("current")
     elif names == ["search"]:
-        whom = "the same search with no learned prices"
+        whom = "the search with no learned prices"
     contrasts = {kind: results.sections[kind].rivals[rival] for kind, rival in rivals.items()}
 
     def where(sign: int) -> str | None:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from stovsp.learning.bound_report import BoundReport, Certificate
     from stovsp.learning.safety import Guarantee
     from stovsp.learning.terms import ErrorTerms
+    from stovsp.policy.model import Verdict
 
 
 def terms_table(terms: "ErrorTerms") -> Table:
@@ -49,6 +50,27 @@ def certificate_in_words(claim: "Certificate") -> str:
         )
     cap = f"; days capped at ±{claim.high:,.2f}" * clipped
     return f"{lead}, {text} (saving seen: {-claim.mean:,.3f}{cap})."
+
+
+def verdict_in_words(verdict: "Verdict | None", holds_today: bool) -> str:
+    """The one sentence with which training ends."""
+    if holds_today:
+        return (
+            "Under no_worse a plan uses only the model's delays, so its weights neither beat nor "
+            "lose to a baseline there."
+        )
+    if verdict is None:
+        return "No brief search found a plan, so the model is not shown to beat any baseline."
+    saving, rival = verdict.saving, f"the best baseline, {verdict.baseline},"
+    where = f"On its {counted(verdict.days, 'validation day')} the model"
+    if abs(saving.mean) < 1e-9:
+        return f"{where} did not beat {rival} but cost the same."
+    share = saving.scaled(100 / (verdict.cost + saving.mean) * (1 if saving.mean > 0 else -1))
+    doubt = "with no interval" if share.low is None else f"95% interval {share.interval()}%"
+    doubt += ", so it may be chance" * (not share.sign)
+    if saving.mean > 0:
+        return f"{where} beat {rival} by {share.mean:.2g}% of the cost ({doubt})."
+    return f"{where} did not beat {rival} and cost {share.mean:.2g}% more ({doubt})."
 
 
 def guarantee_in_words(guarantee: "Guarantee") -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from stovsp.problem.blocks import Breach
 from stovsp.problem.day import Day
+from stovsp.problem.limits import Breach
 from stovsp.report.page import Item, Part
 from stovsp.report.suggestions.words import (
     accepted_in_words,

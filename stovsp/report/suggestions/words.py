@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from stovsp.learning.intervals import Estimate
 from stovsp.problem.day import Day
-from stovsp.problem.rules import HELD
+from stovsp.problem.limits import stays_overnight
+from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import Timetable
 from stovsp.report.trip_words import (
@@ -19,7 +20,6 @@ from stovsp.report.trip_words import (
     trip_name,
 )
 from stovsp.report.words import capital, counted, with_interval
-from stovsp.solvers.limits import stays_overnight
 from stovsp.study.contrast import direction
 from stovsp.study.figures import FIGURES, KNOCK_ON
 from stovsp.study.suggestions.changes import LATER, Change, Side

@@ -14,7 +14,7 @@ from stovsp.solvers.exact.pricing import Priced, Pricer
 from stovsp.solvers.flow.network import RETURN
 from stovsp.solvers.flow.pairwise import any_order_bound, order_is_open, own_costs, pairwise_prices
 from stovsp.solvers.flow.problem import FlowProblem
-from stovsp.solvers.improvement.polish import polish
+from stovsp.solvers.polishing.polish import polish
 
 MOST_TASKS = 2000  # beyond this no round of pricing would finish, so none is begun
 _SMOOTHING = 0.8  # duals stay this near those of the best bound, or they swing for many rounds

@@ -7,10 +7,10 @@ import numpy as np
 from stovsp.compiled import compiled
 from stovsp.problem.check import ROUNDING, Terms, must_pull_in
 from stovsp.problem.graph import Links, TaskGraph, all_links
-from stovsp.problem.range import FAR, GarageTables, time_to_charge, way_after, way_out
+from stovsp.problem.range import FAR, GarageTables, task_kwh, time_to_charge, way_after, way_out
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.flow.search import Prices
-from stovsp.solvers.improvement.calls import LABEL, offer
+from stovsp.solvers.search.charging.calls import LABEL, offer
 
 _LABELS = 48
 
@@ -82,7 +82,7 @@ def _label(
     def extend(u: int, v: int, minutes: float, cost: float) -> None:
         a = tasks[u]
         pulls = v == NONE or must_pull_in(a, tasks[v], terms)
-        used = 0.0 if v == NONE else home.per_km * tables.km[v]
+        used = 0.0 if v == NONE else task_kwh(tables, home, v)
         for charger in range(NONE, len(tables.rate) if home.room < np.inf else 0):
             way = way_after(tables, tasks, home.depot, u, v, charger, pulls, minutes)
             driven, gain = way.to_minutes + way.on_minutes + way.out_minutes, 0.0
@@ -90,6 +90,8 @@ def _label(
                 gain = tables.rate[charger] * time_to_charge(tasks, u, v, way)
                 if gain <= 0 or (not pulls and driven > terms.max_deadhead + ROUNDING):
                     continue
+            elif pulls and tables.has_depot and time_to_charge(tasks, u, v, way) < -ROUNDING:
+                continue
             more = rate * (driven - minutes)
             if pulls and tables.has_depot:
                 more = paid * (driven - a.in_minutes - (0 if v == NONE else tasks[v].out_minutes))
@@ -111,7 +113,7 @@ def _label(
             way = way_out(tables, home.depot, v, top_up)
             out, charge = (
                 way.to_minutes + way.on_minutes,
-                room - home.per_km * (way.on_km + tables.km[v]),
+                room - home.per_km * way.on_km - task_kwh(tables, home, v),
             )
             enough = min(charge, room - home.per_km * way.to_km) >= -ROUNDING / 10
             if usable and enough and out < FAR and first[v] < np.inf:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stovsp.problem.check import ROUNDING
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.solvers.flow.network import RETURN, SINK, SOURCE, Network
@@ -53,7 +54,13 @@ def fewest_vehicles(flow: FlowProblem, first: np.ndarray, last: np.ndarray) -> S
 def chained(graph: TaskGraph, blocks: Schedule) -> Schedule:
     """`blocks`, each run whole, on the fewest vehicles."""
     first, last, none = blocks.first, blocks.last, np.zeros(blocks.vehicles)
-    flow = unlimited(graph.of_pieces(first, last))
+    pieces = graph.of_pieces(first, last)
+    if graph.has_depot:  # a vehicle must have the time to get there and back between them
+        free, home = pieces.end + pieces.turn, pieces.in_minutes
+        gap = pieces.start - free[:, None] + ROUNDING
+        hurried = (gap >= 0) & (gap < home[:, None] + pieces.out_minutes)
+        pieces = replace(pieces, forbidden=np.flatnonzero(hurried))
+    flow = unlimited(pieces)
     fewest = fewest_vehicles(flow, none, none)
     # A feed does not say which block follows which, so grant the operator the roomiest way.
     roomy = Prices(none, none, lambda links: np.exp(-links.idle / 25) + 1e-3 * links.travel)

@@ -12,13 +12,15 @@ from stovsp.problem.blocks import block_ends, blocks_of
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
 from stovsp.problem.graph import TaskGraph
+from stovsp.problem.limits import most_allowed
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import whole
 from stovsp.problem.stops import as_run
-from stovsp.solvers.improvement.setting import delay_rate
+from stovsp.simulation.charging import with_charging_as_turns
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.chains import Chains, make_chains
+from stovsp.solvers.search.setting import delay_rate
 
 # A term is the minutes by which shift `a` exceeds shift `b` + `most`. Its `role` is one of the
 # three below, or the number of the total that it adds to.
@@ -73,8 +75,9 @@ def make_problem(days: Sequence[Blocked]) -> ShiftProblem:
     for each in days:
         graph = as_run(each.prepared.day.graph, each.schedule).moved(0 * each.variable)
         rate = delay_rate(graph) if graph.rules.holds_today else graph.rules.delay_cost
+        scenarios = with_charging_as_turns(each.prepared.day.graph, each.schedule, each.scenarios)
         chains.append(
-            make_chains(graph, each.schedule, each.scenarios, each.variable, each.weight * rate)
+            make_chains(graph, each.schedule, scenarios, each.variable, each.weight * rate)
         )
         of_day = np.concatenate([*_of_riders(each, totals), *_of_vehicles(each, graph, totals)])
         if each.as_they_are:
@@ -127,13 +130,19 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     terms = [make_terms(u, v, whole(links.idle), role)]
     if rules.max_layover is not None:
         terms.append(make_terms(v, u, whole(rules.max_layover - gap + links.travel), RULE))
-    if rules.pull_in_after is not None:
-        terms.append(make_terms(v, u, whole(rules.pull_in_after - gap), RULE)[inside])
+    by_garage = graph.turn[u] + graph.in_minutes[u] + graph.out_minutes[v]
+    if rules.pull_in_after is not None:  # nor may a gap come to end a block
+        nearest = blocked.prepared.day.graph
+        too_short = graph.turn[u] + nearest.in_minutes[u] + nearest.out_minutes[v] - 4 * ROUNDING
+        longest_gap = np.maximum(rules.pull_in_after, too_short)
+        terms.append(make_terms(v, u, whole(longest_gap - gap), RULE)[inside])
     # A vehicle that has the time to pull in and out must keep it.
     shift = np.zeros(len(graph), np.int64) if schedule.shift is None else schedule.shift
-    room = np.maximum(whole(gap - graph.in_minutes[u] - graph.out_minutes[v]), shift[u] - shift[v])
-    todays = (graph.current_next[u] == NONE) & (graph.tasks["current_previous"][v] == NONE)
-    terms.append(make_terms(u, v, room, RULE)[~inside & ~(todays & rules.chain_blocks)])
+    room = whole(gap - by_garage)
+    room = room if graph.has_depot else np.maximum(room, shift[u] - shift[v])
+    todays = (graph.current_next[u] == NONE) & (graph.current_previous[v] == NONE)
+    exempt = todays & (rules.chain_blocks and not graph.has_depot)
+    terms.append(make_terms(u, v, room, RULE)[~inside & ~exempt])
     if graph.garages:
         # A call at a charger keeps its time, and where plugs are few its place in the day too.
         charger = graph.stops["charger"]
@@ -148,12 +157,12 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     blocks = blocks_of(graph, schedule)
     first, last = (np.array([run[at] for run in blocks.runs]) for at in (0, -1))
     minutes = 60 * blocks.hours - (shift[last] - shift[first])
-    longest = min(held.most.get("longest_block_hours", np.inf), rules.max_block_hours or np.inf)
+    longest = most_allowed(held, "longest_block_hours")
     long = rules.long_block_hours or np.inf
     most = whole(60 * np.where(blocks.longer_than(long), longest, min(longest, long)) - minutes)
     terms.append(make_terms(last, first, most if rules.stretch_blocks else most.clip(max=0), RULE))
-    if "paid_hours" in held.most:
-        spare = 60 * held.most["paid_hours"] - minutes.sum() + ROUNDING
+    if (paid := most_allowed(held, "paid_hours")) < np.inf:
+        spare = 60 * paid - minutes.sum() + ROUNDING
         terms.append(make_terms(last, first, _ALWAYS, len(totals)))
         totals.append(max(spare, 0 if blocked.as_they_are else spare) - _ALWAYS * len(first))
     elif rules.hour_cost or rules.idle_cost:

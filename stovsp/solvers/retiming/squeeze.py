@@ -1,7 +1,6 @@
 """Show the oracle the connections that only a shift makes possible."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,42 +8,13 @@ from stovsp.errors import NoSolutionError
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
 from stovsp.problem.graph import Links
+from stovsp.problem.limits import most_allowed
 from stovsp.problem.schedule import Schedule
 from stovsp.solvers.flow.search import Prices
-from stovsp.solvers.limits import Limits
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.shifts import fewest_shifts, with_shift
 
 _TRIES = 25
-
-
-@dataclass(frozen=True, eq=False)
-class MovedDay(PreparedDay):
-    """The `original` day at other times, under the same limits. A search starts from `start`."""
-
-    original: PreparedDay
-    start: Schedule | None = None
-
-    @cached_property
-    def today(self) -> Schedule | None:
-        return self.start or self.original.today
-
-    @cached_property
-    def limits(self) -> Limits:
-        return self.original.limits
-
-    @property
-    def extra_vehicles(self) -> int | None:
-        return self.original.extra_vehicles
-
-    @property
-    def caps(self) -> dict[str, int]:
-        return self.original.caps
-
-
-def moved_day(prepared: PreparedDay, schedule: Schedule) -> MovedDay:
-    """The day at the times that `schedule` gives it."""
-    return MovedDay(prepared.day.moved(schedule.shift), prepared, replace(schedule, shift=None))
 
 
 def squeezed(prepared: PreparedDay, prices: Prices, per_minute: float) -> Schedule:
@@ -54,7 +24,7 @@ def squeezed(prepared: PreparedDay, prices: Prices, per_minute: float) -> Schedu
     impossible beside the others are forbidden, and the oracle is called again.
     """
     day, graph = prepared.day, prepared.day.graph
-    most = min([prepared.limits.most.get("vehicles", np.inf), *prepared.caps.values()])
+    most = most_allowed(prepared.limits, "vehicles")
 
     def link(loose: Links) -> np.ndarray:
         links = graph.links(loose.tail, loose.head)
@@ -62,7 +32,7 @@ def squeezed(prepared: PreparedDay, prices: Prices, per_minute: float) -> Schedu
 
     loosest = _loosest(day)
     for _ in range(_TRIES):
-        loose = MovedDay(loosest, prepared)
+        loose = PreparedDay(loosest, prepared)
         if loose.fewest.vehicles > most:
             break
         found = loose.flow.cheapest(replace(prices, link=link)).schedule

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stovsp.problem.day import Day
-from stovsp.problem.limits import check_size
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import DELAYS, Kind, Scenarios, make_scenarios
+from stovsp.problem.sizes import check_size
 from stovsp.problem.timetable import make_timetable
 from stovsp.sources.city.settings import City
 

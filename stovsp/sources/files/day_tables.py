@@ -11,7 +11,11 @@ import pandas as pd
 from stovsp.errors import InputError, nearest
 from stovsp.problem.day import Vehicle
 from stovsp.problem.garages import Charger, Depot, VehicleType
-from stovsp.problem.limits import (
+from stovsp.problem.places import Places
+from stovsp.problem.rules import Rules
+from stovsp.problem.scenarios import STORED, Kind, Scenarios, make_scenarios
+from stovsp.problem.shifts import Transfer
+from stovsp.problem.sizes import (
     MAX_CHARGERS,
     MAX_DEPOTS,
     MAX_MINUTES,
@@ -22,10 +26,6 @@ from stovsp.problem.limits import (
     MAX_TYPES,
     check_size,
 )
-from stovsp.problem.places import Places
-from stovsp.problem.rules import Rules
-from stovsp.problem.scenarios import STORED, Kind, Scenarios, make_scenarios
-from stovsp.problem.shifts import Transfer
 from stovsp.problem.timetable import Timetable
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form

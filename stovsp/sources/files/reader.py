@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.problem.limits import MAX_DELAYS, MAX_UNPACKED_BYTES
+from stovsp.problem.sizes import MAX_DELAYS, MAX_UNPACKED_BYTES
 from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.guard import claim
 from stovsp.sources.files.rows import checked_rows, split

@@ -10,8 +10,8 @@ import pandas as pd
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph, drivable
-from stovsp.problem.limits import MAX_TASKS
 from stovsp.problem.schedule import Schedule, assigned
+from stovsp.problem.sizes import MAX_TASKS
 from stovsp.problem.stops import as_run, housed
 from stovsp.problem.timetable import clock_text
 from stovsp.simulation.metrics import run_schedule

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stovsp.errors import InputError
-from stovsp.problem.limits import MAX_MINUTES
+from stovsp.problem.sizes import MAX_MINUTES
 from stovsp.sources.files.table import Table
 
 DAY = 1440

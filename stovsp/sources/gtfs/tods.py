@@ -83,7 +83,9 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
                 if call != place:
                     there = garage if call == home else ("charger", call)
                     kind = "pull-back" if ends[u] and there == garage else "deadhead"
-                    found += [Move(kind, name, (here, there), arrive - to, to)]
+                    found += [
+                        Move(kind, name, (here, there), arrive - graph.stops[u]["wait"] - to, to)
+                    ]
                     here, place = there, call
                 found += [Move("charging", name, (here, here), arrive, minutes)] * int(minutes > 0)
                 now, left = arrive + minutes, left - to
@@ -107,7 +109,7 @@ def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int) -> list[Move]:
     there = origin if place == day.tasks.origin[u] else ("charger", place)
     to, arrive, minutes = top_up[["to_minutes", "plug_in", "minutes"]].item()
     return [
-        Move("pull-out", name, (garage, there), arrive - to, to),
+        Move("pull-out", name, (garage, there), arrive - top_up["wait"] - to, to),
         Move("charging", name, (there, there), arrive, minutes),
         *[Move("deadhead", name, (there, origin), arrive + minutes, out - to)] * (there != origin),
     ]

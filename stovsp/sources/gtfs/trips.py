@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError, nearest
-from stovsp.problem.limits import MAX_TASKS
+from stovsp.problem.sizes import MAX_TASKS
 from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.table import Table
 from stovsp.sources.files.times import DAY, clock_minutes

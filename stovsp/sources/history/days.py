@@ -16,10 +16,10 @@ from stovsp.delays.split import Split, split_history
 from stovsp.delays.whole_days import SHORT_TURN
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
-from stovsp.problem.limits import check_size
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import unused_name
+from stovsp.problem.sizes import check_size
 from stovsp.problem.timetable import make_timetable
 from stovsp.sources.files.clocks import on_one_clock, zone_named
 from stovsp.sources.files.day_reader import rules_from, warn_of_spellings

@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from stovsp.errors import InputError
-from stovsp.problem.limits import MAX_ARCHIVE_TRIPS
+from stovsp.problem.sizes import MAX_ARCHIVE_TRIPS
 from stovsp.sources.files.times import clock_minutes, date_ordinal
 from stovsp.sources.gtfs.trips import run_id
 from stovsp.sources.history.planned import Planned, Trip

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from stovsp.errors import InputError
-from stovsp.problem.limits import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS
+from stovsp.problem.sizes import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS
 from stovsp.sources.files.tally import Tally
 
 TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")

@@ -11,7 +11,7 @@ from scipy.stats import binom
 
 from stovsp.errors import InputError
 from stovsp.learning.intervals import paired_difference
-from stovsp.policy.policies import BASELINES
+from stovsp.policy.planner import BASELINES
 from stovsp.problem.scenarios import Kind
 from stovsp.simulation.metrics import PERCENTILES
 from stovsp.study.backtests.walk import Refit

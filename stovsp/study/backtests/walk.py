@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stovsp.errors import InputError, NoSolutionError, nearest
 from stovsp.policy.model import Model, Training
-from stovsp.policy.policies import POLICIES
+from stovsp.policy.planner import POLICIES, SEARCH_NEEDS, Planner, has_range
 from stovsp.policy.season import Start, shares_shifts
 from stovsp.policy.training import train
 from stovsp.problem.day import Day
@@ -15,7 +15,7 @@ from stovsp.problem.operations import QUIET, Operations
 from stovsp.study.backtests.periods import Batch, Period
 from stovsp.study.comparison import default_policies
 from stovsp.study.repeats import content_key
-from stovsp.study.scoring import Score, Trial, scored_days, season_starts
+from stovsp.study.scoring import Score, Trial, scored_days, shared_starts
 from stovsp.study.store import Store
 from stovsp.study.studies.running import Progress
 from stovsp.workers.pool import Workers
@@ -99,7 +99,7 @@ class Backtest:
         inputs = [model.model_dump(mode="json"), policies, self.seed, self.time_limit]
         found = self.store.kept(
             "season", [inputs, list(map(content_key, days))], dict[str, list[Start]],
-            lambda: season_starts(trial, self.workers),
+            lambda: shared_starts(trial, self.workers),
         )  # fmt: skip
         return {day.name: {k: each[i] for k, each in found.items()} for i, day in enumerate(days)}
 
@@ -128,11 +128,8 @@ class Backtest:
             yield self.store.write(paths[number], list[Score], scores)
 
     def _policies(self, days: Sequence[Day], model: Model) -> list[str]:
-        if len(named := list(dict.fromkeys(self.policies))) > 1:
-            return named
-        usual = default_policies(days, model)
-        if all(day.rules.holds_today for day in days):
-            usual.insert(1, "search")  # what the model adds is measured against no guide at all
+        named = [Planner(name, model).named_for(days) for name in self.policies]
+        usual = default_policies(days, model) if len(set(self.policies)) < 2 else []
         return list(dict.fromkeys([*named, *usual]))
 
     def check(self, periods: Sequence[Period]) -> None:
@@ -140,8 +137,8 @@ class Backtest:
         for name in (name for name in self.policies if name not in POLICIES):
             raise InputError(f"unknown policy {name!r}{nearest(name, POLICIES)}")
         for day in (day for period in periods for day in period.days):
-            if "search" in self.policies and not day.rules.holds_today:
-                raise InputError(f"{day.name}: the policy 'search' needs no_worse (--no-worse)")
+            if "search" in self.policies and not (day.rules.holds_today or has_range(day)):
+                raise InputError(f"{day.name}: {SEARCH_NEEDS}")
             if day.current is None and (day.rules.holds_today or "current" in self.policies):
                 raise InputError(
                     f"{day.name}: has no current schedule, which no_worse and the policy 'current' "

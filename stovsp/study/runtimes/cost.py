@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from stovsp.policy.baselines import known_plus
-from stovsp.problem.blocks import usage
 from stovsp.problem.day import Day
 from stovsp.problem.rules import ConnectionRules, Rules
 from stovsp.problem.schedule import Schedule
+from stovsp.problem.usage import usage
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.runtimes.advice import with_advice
 from stovsp.study.runtimes.trips import trips_of

@@ -14,9 +14,10 @@ from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, nearest
 from stovsp.policy.assessment import Assessment
 from stovsp.policy.model import Training
-from stovsp.policy.policies import POLICIES
+from stovsp.policy.planner import POLICIES
 from stovsp.problem.operations import QUIET, Operations
-from stovsp.problem.rules import HELD, Rules
+from stovsp.problem.resources import HELD
+from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 from stovsp.sources.city.settings import City
 from stovsp.sources.files.documents import read_document

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from stovsp.learning.intervals import Estimate
-from stovsp.solvers.limits import moved_limit
+from stovsp.problem.limits import moved_limit
 from stovsp.study.contrast import Contrast
 from stovsp.study.studies.design import ALLOW, Study
 from stovsp.study.studies.running import CellResult

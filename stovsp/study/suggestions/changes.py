@@ -6,17 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stovsp.learning.intervals import Estimate, paired_difference
-from stovsp.problem.blocks import blocks_of, usage
+from stovsp.problem.blocks import blocks_of
 from stovsp.problem.naming import named_schedule, todays_block_ids
-from stovsp.problem.rules import HELD
+from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import MOVED
+from stovsp.problem.stops import as_run, with_stops
+from stovsp.problem.usage import usage
 from stovsp.simulation.kernel import mean_lateness
 from stovsp.simulation.metrics import run_schedule
-from stovsp.solvers.improvement.best_trades import Trade
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.solvers.retiming.single_blocks import Retiming
+from stovsp.solvers.suggestions.best_trades import Trade
+from stovsp.solvers.suggestions.single_blocks import Retiming
 
 SAVED = ("knock_on_minutes", "delay_minutes")
 LATER = 0.5  # minutes that a task must lose on average to be named
@@ -115,10 +117,15 @@ def _traded(prepared: PreparedDay, trades: Sequence[Trade]) -> Schedule:
             owners[np.argmax(blocks == name)] = vehicle
     ends = (following == NONE) | (blocks != blocks[following])
     schedule = Schedule(today.task_ids, following, pulls_in=ends, block_ids=blocks)
-    if day.rules.chain_blocks:  # the operator has no names for these vehicles
-        return replace(schedule, vehicle_ids=named_schedule(day, schedule).vehicle_ids)
     for run in schedule.runs:
         owners[run] = owners[run[0]]
+    if garages := day.graph.garages:  # each vehicle stays with its garage and its type
+        stops = as_run(day.graph, today).stops.copy()
+        homes = dict(zip(vehicles, stops["home"], strict=False))
+        stops["home"][: len(owners)] = [homes[each] for each in owners]
+        schedule = with_stops(garages, schedule, stops)
+    if day.rules.chain_blocks:  # the operator has no names for these vehicles
+        return replace(schedule, vehicle_ids=named_schedule(day, schedule).vehicle_ids)
     return replace(schedule, vehicle_ids=owners)
 
 

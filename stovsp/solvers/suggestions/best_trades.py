@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
-from stovsp.problem.blocks import blocks_of, usage
+from stovsp.problem.blocks import blocks_of
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE
-from stovsp.simulation.kernel import Delays, delays_of, mean_lateness, travel_after
-from stovsp.solvers.flow.search import Prices
-from stovsp.solvers.improvement.moves import Setting, State
-from stovsp.solvers.improvement.setting import Goal, make_setting, make_state
-from stovsp.solvers.improvement.trades import TRADE, Layout, list_trades, savings
-from stovsp.solvers.limits import Limits, fleet_quotas
+from stovsp.problem.stops import as_run
+from stovsp.simulation.kernel import Delays, delays_of
 from stovsp.solvers.prepared import PreparedDay
+from stovsp.solvers.search.charging.state import GarageState
+from stovsp.solvers.search.moves import State
+from stovsp.solvers.search.setting import Goal, Search, Setting, make_setting
+from stovsp.solvers.search.vehicles import make_state
+from stovsp.solvers.suggestions.trades import TOTALS, TRADE, Layout, list_trades, savings
 
 _FEW = 50  # of one block's trades: so few are not worth thinning out
-_PRICED_SHARE = 0.25  # of a block's trades, that a policy's prices let through
 _SAMPLE = 96  # scenarios on which trades are first tried
 _PER_PAIR = 4  # trades of two blocks that go on from there, with and without use of an allowance
 _FINALISTS = 1000, 40  # trades tried on all scenarios: so many, and so many more for each wanted
@@ -44,76 +45,70 @@ class Trade:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """`trades`, best first, out of those `possible`, of which some were `simulated`."""
+    """`trades`, best first, out of those `possible`."""
 
     trades: list[Trade]
     possible: int
-    simulated: int
 
 
-def best_trades(
-    prepared: PreparedDay, scenarios: Scenarios, prices: Prices | None, most: int
-) -> Found:
+def best_trades(prepared: PreparedDay, scenarios: Scenarios, most: int) -> Found:
     """The best trade, and those that save most beside it. No choice of them breaks a limit."""
-    day, graph, today = prepared.day, prepared.day.graph, prepared.current
-    limits = Limits(prepared.limits.most, (*prepared.limits.quotas, *fleet_quotas(day, today, 0)))
-    setting = make_setting(graph, today, limits, Goal(scenarios, prices, counts_cost=False))
-    state, delays = _as_today(prepared, setting, scenarios.some(slice(_SAMPLE)))
-    layout, possible, simulated, kept, scores = _layout(prepared, state), 0, 0, [], []
-    for trades in _by_block(setting, state, layout):
+    goal = Goal(scenarios, counts_cost=False)
+    search = Search(prepared.day.graph, prepared.limits, goal, prepared.free_pull_ins)
+    setting = make_setting(search, prepared.current)
+    state, garages, delays = _as_today(prepared, setting, scenarios.some(slice(_SAMPLE)))
+    layout = _layout(prepared, setting, state)
+    possible, kept, scores = 0, [], []
+    for trades in _by_block(setting, state, garages, layout):
         possible += len(trades)
-        if prices:
-            count = max(_FEW, int(_PRICED_SHARE * len(trades)))
-            trades = trades[np.argsort(trades["price"], kind="stable")[:count]]
-        simulated += len(trades)
         saved = _saved(setting, state, delays, trades)
-        promising = _best_of_each_pair(trades, saved)
+        promising = _best_of_each_pair(trades, saved, layout.room)
         kept.append(trades[promising])
         scores.append(saved[promising])
     order = np.argsort(-np.concatenate(scores), kind="stable")
     trades = np.concatenate(kept)[order[: _FINALISTS[0] + _FINALISTS[1] * most]]
     saved = _sure_savings(prepared, setting, scenarios, trades)
     trades, saved = trades[saved >= LEAST], saved[saved >= LEAST]
-    chosen = choose(trades, saved, layout.room, most) if len(trades) else []
-    return Found([_spelled_out(state, layout, trades[k]) for k in chosen], possible, simulated)
+    # A vehicle's charge and its garage bear on all its blocks, so it may be in one trade only.
+    parties = trades["move"][:, :, 0] if garages else trades["blocks"]
+    chosen = choose(trades, parties, saved, layout.room, most) if len(trades) else []
+    return Found([_spelled_out(state, layout, trades[k]) for k in chosen], possible)
 
 
-def _as_today(prepared: PreparedDay, setting: Setting, some: Scenarios) -> tuple[State, Delays]:
+def _as_today(
+    prepared: PreparedDay, setting: Setting, some: Scenarios
+) -> tuple[State, GarageState | None, Delays]:
     graph, today, delays = prepared.day.graph, prepared.current, delays_of(some)
-    state = make_state(graph, setting, today, delays)
-    # A state knows no link that breaks a rule, and today's may.
-    state.travel[:], ends = travel_after(graph, today), state.ends[:-1]
-    mean_lateness(graph, today, some, ends)
-    state.late[:] = (np.maximum(ends - graph.end[:, None], 0) * some.observed).sum(axis=1)
-    return state, delays
+    return *make_state(graph, setting, today, delays, as_run(graph, today).stops), delays
 
 
-def _layout(prepared: PreparedDay, state: State) -> Layout:
-    graph, today, most = prepared.day.graph, prepared.current, prepared.limits.most
-    blocks, used, block = blocks_of(graph, today), usage(graph, today), np.zeros(len(graph), int)
-    for number, run in enumerate(blocks.runs):
+def _layout(prepared: PreparedDay, setting: Setting, state: State) -> Layout:
+    blocks = blocks_of(prepared.day.graph, prepared.current).runs
+    block = np.zeros(len(state.vehicle), int)
+    for number, run in enumerate(blocks):
         block[run] = number
-    first, last = ([run[at] for run in blocks.runs] for at in (0, -1))
-    units = {"paid_hours": 60.0, "route_changes": 1.0, "deadhead_minutes": 1.0}
+    first, last = ([run[at] for run in blocks] for at in (0, -1))
     return Layout(
         block=block,
         vehicle=state.vehicle[first],
         begin=state.position[first],
         end=state.position[last] + 1,
-        minutes=60 * blocks.hours,
         used=state.used.copy(),
         counts=state.counts.copy(),
-        room=np.array([unit * (most[name] - used[name]) for name, unit in units.items()]),
+        room=np.maximum(setting.most - ROUNDING - state.used, 0)[:TOTALS],
         free_pull_ins=prepared.free_pull_ins,
     )
 
 
-def _by_block(setting: Setting, state: State, layout: Layout) -> Iterator[np.ndarray]:
+def _by_block(
+    setting: Setting, state: State, garages: GarageState | None, layout: Layout
+) -> Iterator[np.ndarray]:
     """One block's trades at a time, so that memory does not grow with the square of the day."""
     cuts = int(state.length.max()) + 1
     fits, found = np.zeros((2, cuts, cuts), bool), np.zeros(1, TRADE)
+    listed = partial(list_trades, setting, state, garages, layout)
     for block in range(len(layout.vehicle)):
-        while (count := list_trades(setting, state, layout, block, fits, found)) >= len(found):
+        while (count := listed(block, fits, found)) >= len(found):
             found = np.zeros(2 * count, TRADE)
         yield found[:count]
 
@@ -124,11 +119,13 @@ def _saved(setting: Setting, state: State, delays: Delays, trades: np.ndarray) -
     return saved - _PER_LINK * trades["links"]
 
 
-def _best_of_each_pair(trades: np.ndarray, saved: np.ndarray) -> np.ndarray:
+def _best_of_each_pair(trades: np.ndarray, saved: np.ndarray, room: np.ndarray) -> np.ndarray:
     """Two blocks make one trade at most, so their lesser ones would only crowd out the others."""
     if len(trades) <= _FEW:
         return np.arange(len(trades))
-    kind = 2 * trades["blocks"][:, 1] + (trades["adds"] > ROUNDING).any(axis=1)
+    kind = 2 * trades["blocks"][:, 1] + (trades["adds"][:, np.isfinite(room)] > ROUNDING).any(
+        axis=1
+    )
     order = np.lexsort((-saved, kind))
     return order[np.arange(len(order)) - np.searchsorted(kind[order], kind[order]) < _PER_PAIR]
 
@@ -140,22 +137,29 @@ def _sure_savings(
 
     A day's own scenarios define its delay, so there every saving counts.
     """
+
+    def saved_in(some: Scenarios) -> np.ndarray:
+        state, _, delays = _as_today(prepared, setting, some)
+        return _saved(setting, state, delays, trades)
+
     if not scenarios.source.drawn:
-        return _saved(setting, *_as_today(prepared, setting, scenarios), trades)
+        return saved_in(scenarios)
     size = len(scenarios) // BATCHES
     batches = (scenarios.some(slice(k * size, (k + 1) * size)) for k in range(BATCHES))
-    saved = np.array([_saved(setting, *_as_today(prepared, setting, b), trades) for b in batches])
+    saved = np.array([saved_in(batch) for batch in batches])
     mean, error = saved.mean(axis=0), saved.std(axis=0, ddof=1) / np.sqrt(BATCHES)
     return np.where(mean > ERRORS * error, mean, 0.0)
 
 
-def choose(trades: np.ndarray, saved: np.ndarray, room: np.ndarray, most: int) -> list[int]:
-    """Set packing: no block, and no link between blocks, is in two trades.
+def choose(
+    trades: np.ndarray, parties: np.ndarray, saved: np.ndarray, room: np.ndarray, most: int
+) -> list[int]:
+    """Set packing: none of the `parties`, and no link between blocks, is in two trades.
 
     Only rises count against `room`, so that no trade leans on what another gives back.
     """
-    between, beyond = trades["between"], trades["blocks"].max() + 1
-    needs = np.hstack([trades["blocks"], np.where(between == NONE, NONE, beyond + between)])
+    between, beyond = trades["between"], parties.max() + 1
+    needs = np.hstack([parties, np.where(between == NONE, NONE, beyond + between)])
     trade, slot = np.nonzero(needs != NONE)
     rises = np.where(trades["adds"] > ROUNDING / 100, trades["adds"], 0.0)
     taken = milp(
@@ -172,7 +176,7 @@ def choose(trades: np.ndarray, saved: np.ndarray, room: np.ndarray, most: int) -
 
 
 def _spelled_out(state: State, layout: Layout, trade: np.void) -> Trade:
-    sides = list(zip(trade["blocks"], trade["move"].reshape(2, 3), strict=True))
+    sides = list(zip(trade["blocks"], trade["move"], strict=True))
     blocks, gives, links = [], [], []
     for (block, (own, a, b)), (_, (other, c, d)) in zip(sides, sides[::-1], strict=True):
         run = state.runs[own, : state.length[own]].tolist()

@@ -7,10 +7,10 @@ import numpy as np
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.scenarios import Scenarios
 from stovsp.simulation.metrics import run_schedule
-from stovsp.solvers.improvement.best_trades import BATCHES, ERRORS, LEAST
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.problem import RULE, SQUEEZE, Blocked, make_problem, make_terms
 from stovsp.solvers.retiming.totals import best_shifts
+from stovsp.solvers.suggestions.best_trades import BATCHES, ERRORS, LEAST
 
 _DRAWS = 600_000  # tasks × drawn scenarios that the shifts are fitted to, at most
 

@@ -24,7 +24,7 @@ from stovsp.solvers.flow.oracle import Oracle
 from stovsp.solvers.flow.pairwise import own_costs, pairwise_prices
 from stovsp.solvers.flow.problem import FlowProblem
 from stovsp.solvers.flow.search import Prices
-from stovsp.solvers.improvement.denoise import denoised
+from stovsp.solvers.polishing.denoise import denoised
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,90 @@
+"""The checks at both ends of planning: whether any plan could do, and whether this one does."""
+
+import logging
+
+import numpy as np
+
+from stovsp.errors import NoSolutionError
+from stovsp.policy.result import Interrupted, Result, Stage
+from stovsp.problem.day import Day
+from stovsp.problem.garages import Garages
+from stovsp.problem.limits import TODAY, Limit
+from stovsp.problem.range import FAR
+from stovsp.problem.resources import HELD
+from stovsp.problem.usage import Usage, block_uses
+from stovsp.solvers.prepared import PreparedDay
+
+log = logging.getLogger(__name__)
+
+
+def checked(prepared: PreparedDay, result: Result) -> Result:
+    """What a solver says of its limits is not taken on trust."""
+    day, broken = prepared.day, prepared.breaches(result.schedule)
+    if result.interrupted:
+        raise KeyboardInterrupt if broken else Interrupted(result)
+    if broken:
+        usage = Usage(day.graph, result.schedule)
+        unmet = [limit for limit in prepared.limits if _has_figure(limit) and limit.excess(usage)]
+        lines = [
+            f"{limit.resource.name if limit.rule == TODAY else limit.rule}: the limit is "
+            f"{round(limit.most, 2):g}, and the least found is {round(limit.used(usage), 2):g}"
+            for limit in unmet
+        ] or [f"{each.rule}: {each.detail}" for each in broken[:3]]
+        advice = " A longer --time-limit may find less." * result.stopped
+        if any(limit.rule == TODAY and limit.resource.name in HELD for limit in unmet):
+            advice += " --allow raises one of today's limits."
+        raise NoSolutionError(f"{day.name}: {'; '.join(lines)}.{advice}")
+    if result.stopped and Stage.SEARCH in result.stages:
+        log.warning("the search stopped at its time limit, so another run may differ")
+    return result.after(Stage.CHECK, result.schedule)
+
+
+def _has_figure(limit: Limit) -> bool:
+    return limit.resource.on_each_block or (limit.rule == TODAY and not limit.quota)
+
+
+def refuse_impossible(prepared: PreparedDay) -> None:
+    """Raises NoSolutionError for a task that no schedule could have."""
+    day, graph = prepared.day, prepared.day.graph
+    km = _refuse_out_of_range(day, graph.garages) if graph.garages else np.zeros(len(graph))
+    for limit in prepared.limits:
+        if limit.resource.on_each_block and limit.rule != TODAY:
+            alone = block_uses(graph, np.arange(len(graph))[:, None].tolist(), km, limit.resource)
+            if alone.max() > limit.most + 1e-6:
+                raise NoSolutionError(
+                    f"{day.name}: {limit.rule}: the limit is {limit.most:g}, and task "
+                    f"{graph.ids[alone.argmax()]} alone takes {round(alone.max(), 2):g}, with "
+                    "pull-out and pull-in"
+                )
+
+
+def _refuse_out_of_range(day: Day, garages: Garages) -> np.ndarray:
+    """Returns the least km of a block that has each task alone."""
+    graph, tables, homes = day.graph, garages.tables, garages.tables.homes
+    for place, depot in zip(garages.places, homes["depot"], strict=True):
+        ways = {"from it to any task": tables.out, "to it from any task": tables.back}
+        for way in (way for way, legs in ways.items() if legs["minutes"][depot].min() >= FAR):
+            raise NoSolutionError(
+                f"{day.name}: the garage {place} cannot be reached: no file gives a way {way}"
+            )
+    suits = homes["kind"][:, None] == graph.kind
+    for task in np.flatnonzero(~suits.any(axis=0)):
+        kind = f", of type {day.tasks.vehicle_type[task]!r}" * any(day.tasks.vehicle_type)
+        raise NoSolutionError(
+            f"{day.name}: depots: no garage has a place for a vehicle that could run task "
+            f"{graph.ids[task]}{kind}"
+        )
+    out, back = (legs["km"][homes["depot"]] for legs in (tables.out, tables.back))
+    before, after = (legs["km"].min(axis=1, initial=np.inf) for legs in (tables.on, tables.to))
+    between_charges = np.minimum(out, before) + tables.km + np.minimum(back, after)
+    short = _least(suits, homes["per_km"][:, None] * between_charges - homes["room"][:, None])
+    for task in np.flatnonzero(short > 1e-6):
+        raise NoSolutionError(
+            f"{day.name}: no vehicle can run task {graph.ids[task]} on a full battery: from and to "
+            f"the nearest garage or charger, it is {short[task]:.1f} kWh short"
+        )
+    return _least(suits, out + tables.km + back)
+
+
+def _least(suits: np.ndarray, by_home: np.ndarray) -> np.ndarray:
+    return np.where(suits, by_home, np.inf).min(axis=0)

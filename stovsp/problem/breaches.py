@@ -1,0 +1,76 @@
+"""The check of a schedule: every rule that it breaks, and every limit that it passes."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from stovsp.problem.check import FAULTS
+from stovsp.problem.day import Day
+from stovsp.problem.graph import TaskGraph
+from stovsp.problem.limits import Breach, Limit
+from stovsp.problem.schedule import NONE, Schedule
+from stovsp.problem.stops import stop_faults
+from stovsp.problem.usage import Usage
+
+Faults = Iterator[tuple[str, str]]  # each as the rule, and the words for it
+
+
+def breaches(day: Day, schedule: Schedule, limits: Iterable[Limit]) -> list[Breach]:
+    usage = Usage(day.graph, schedule)
+    faults = (
+        *_of_connections(usage.graph, schedule),
+        *stop_faults(usage.graph, schedule),
+        *_of_shifts(usage),
+        *_of_names(day, schedule),
+    )
+    over = [breach for limit in limits for breach in limit.breaches(usage)]
+    return [Breach(*fault) for fault in faults] + over
+
+
+def _of_connections(graph: TaskGraph, schedule: Schedule) -> Faults:
+    ids, links, places = graph.ids, graph.links_of(schedule), list(graph.travel.number)
+    faults, wait = graph.faults(links), links.idle + graph.turn[links.tail]
+    for bit, (rule, words) in enumerate(FAULTS.items()):
+        for i in np.flatnonzero(faults >> bit & 1):
+            u, v = links.tail[i], links.head[i]
+            minutes = np.round([wait[i], -wait[i], links.travel[i], graph.turn[u]], 2)
+            detail = words.format(
+                destination=places[graph.destination[u]],
+                origin=places[graph.origin[v]],
+                **dict(zip(("wait", "short", "travel", "turn"), minutes, strict=True)),
+            )
+            yield rule, f"{ids[u]} → {ids[v]}: {detail}"
+    forced = graph.forced_next
+    for u in np.flatnonzero((forced != NONE) & (forced != schedule.following)):
+        yield "forced", f"{ids[u]} → {ids[forced[u]]}: is not made"
+    first, last = schedule.first, schedule.last
+    lost = np.union1d(first[np.isinf(graph.pull_out[first])], last[np.isinf(graph.pull_in[last])])
+    for task in ids[lost]:
+        yield "depot", f"{task}: no way to or from the depot"
+    if graph.from_state:
+        for task in ids[first[~graph.may_begin[first]]]:
+            yield "fleet_state", f"{task}: begins the day of a vehicle that is not in the fleet"
+
+
+def _of_shifts(usage: Usage) -> Faults:
+    graph, shift = usage.graph, usage.schedule.shift
+    if shift is None:
+        return
+    yield from graph.leeway.faults(shift)
+    for first, *rest in () if graph.rules.stretch_blocks else usage.blocks.runs:
+        if rest and (more := shift[rest[-1]] - shift[first]) > 0:
+            span = f"{graph.ids[first]} to {graph.ids[rest[-1]]}"
+            yield "stretch_blocks", f"{span}: {more} minutes longer"
+
+
+def _of_names(day: Day, schedule: Schedule) -> Faults:
+    """A vehicle of vehicles.csv must be of its own type, and begin where it is."""
+    names, tasks = schedule.vehicle_ids, day.tasks
+    begins = {} if names is None else {names[u]: u for u in schedule.first}
+    for vehicle in (vehicle for vehicle in day.vehicles if vehicle.id in begins):
+        kind, place = tasks.vehicle_type[begins[vehicle.id]], tasks.origin[begins[vehicle.id]]
+        if kind != vehicle.type or vehicle.place not in ("", day.rules.depot, place):
+            yield (
+                "vehicles",
+                f"{vehicle.id} is not a vehicle of type {kind!r} that begins at {place}",
+            )

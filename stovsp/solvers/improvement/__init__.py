@@ -1,1 +1,0 @@
-"""Searches that improve a schedule on its true cost."""

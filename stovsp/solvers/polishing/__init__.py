@@ -1,0 +1,1 @@
+"""Improve a schedule on its simulated cost, by the oracle."""

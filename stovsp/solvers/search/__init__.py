@@ -1,0 +1,1 @@
+"""Simulated annealing within limits that no flow can hold. `improve` is the way in."""

@@ -1,0 +1,126 @@
+"""Split a large day into parts that can be improved apart, each within its share of the limits.
+
+Annealing keeps a limit only now and then, and among hundreds of vehicles it next to never keeps
+them all at once. Among a few dozen it often does.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from stovsp.problem.graph import TaskGraph
+from stovsp.problem.limits import Limit
+from stovsp.problem.quotas import Quota
+from stovsp.problem.resources import Scope
+from stovsp.problem.schedule import NONE, Schedule
+from stovsp.problem.stops import housed
+from stovsp.problem.usage import Usage
+from stovsp.solvers.search.setting import Search
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some vehicles' `tasks` as a day of their own. If each part keeps its limits, the day does."""
+
+    tasks: np.ndarray
+    search: Search
+    start: Schedule
+
+
+def parts_of(
+    search: Search, schedule: Schedule, size: int, rng: np.random.Generator
+) -> Iterator[Part]:
+    """Parts of about `size` tasks. What the day has to spare is shared by their sizes."""
+    graph, scenarios = search.graph, search.goal.scenarios
+    assert scenarios is not None
+    whole, taken = Usage(graph, schedule), 0
+    for vehicles in _related(graph, schedule, size, rng):
+        tasks = np.sort(np.concatenate([schedule.runs[each] for each in vehicles]))
+        share = _Share(taken / len(graph), (taken := taken + len(tasks)) / len(graph))
+        start = schedule.of_tasks(tasks)
+        own = Usage(graph.of_tasks(tasks), start)
+        limits = [_shared(limit, tasks, whole, own, share) for limit in search.limits]
+        smaller = _with_places(graph.of_tasks(tasks), whole, own, share)
+        goal = replace(search.goal, scenarios=scenarios.of_tasks(tasks))
+        yield Part(tasks, Search(smaller, limits, goal, search.free_pull_ins), start)
+
+
+def with_part(graph: TaskGraph, schedule: Schedule, part: Part, found: Schedule) -> Schedule:
+    """`schedule`, which has all its columns, with `found` in the place of that part."""
+    found = housed(part.search.graph, found)
+    changed = {"following": np.append(part.tasks, NONE)[found.following]}
+    changed |= {name: getattr(found, name) for name in ("pulls_in", *found.columns)}
+    merged = {name: getattr(schedule, name).copy() for name in changed}
+    for name, values in changed.items():
+        merged[name][part.tasks] = values
+    return Schedule(graph.ids, **merged)
+
+
+def _related(
+    graph: TaskGraph, schedule: Schedule, size: int, rng: np.random.Generator
+) -> Iterator[list[int]]:
+    """Groups of vehicles that call at the same places and run the same routes, a little at random.
+
+    Only such vehicles can trade tasks with no empty running and no change of route.
+    """
+    lengths = np.array([len(run) for run in schedule.runs])
+    order = np.concatenate(schedule.runs)
+    vehicle = np.repeat(np.arange(len(lengths)), lengths)
+    likeness = np.zeros((len(lengths),) * 2, np.float32)
+    for key in (graph.origin, graph.route):
+        calls = coo_array((1 / lengths[vehicle], (vehicle, key[order]))).tocsr().sqrt()
+        likeness += (calls @ calls.T).toarray()
+    free = np.ones(len(lengths), bool)
+    for left in range(max(round(len(graph) / size), 1), 0, -1):
+        wanted = lengths[free].sum() / left
+        group, pull = list[int](), rng.random(len(lengths)) * 1e-6
+        while free.any() and (lengths[group].sum() < wanted or left == 1):
+            group.append(int(np.where(free, pull * rng.uniform(0.5, 1, len(pull)), -1).argmax()))
+            free[group[-1]] = False
+            pull += likeness[group[-1]]
+        yield from [group] * bool(group)
+
+
+@dataclass(frozen=True)
+class _Share:
+    """From one fraction of the day to another, so that whole shares add up to the whole."""
+
+    begin: float
+    end: float
+
+    def of(self, amount: float) -> float:
+        return amount * (self.end - self.begin)
+
+    def of_count(self, count: np.ndarray | float) -> np.ndarray:
+        return (np.floor(count * self.end) - np.floor(count * self.begin)).astype(np.int64)
+
+
+def _shared(limit: Limit, tasks: np.ndarray, whole: Usage, own: Usage, share: _Share) -> Limit:
+    """What the part uses, and its share of what is left."""
+    resource, left = limit.resource, limit.most - limit.used(whole)
+    if limit.quota:
+        limit = replace(limit, quota=_shared_quota(limit.quota, tasks, whole, own, share))
+    elif resource.scope is not Scope.LINK and not resource.over:
+        return limit
+    more = share.of_count(math.floor(left)) if resource.whole else share.of(left)
+    return replace(limit, most=float(limit.used(own) + more))
+
+
+def _shared_quota(
+    quota: Quota, tasks: np.ndarray, whole: Usage, own: Usage, share: _Share
+) -> Quota:
+    smaller = replace(quota, group=quota.group[tasks])
+    left = np.maximum(quota.most - quota.counts(whole.schedule), 0)
+    most = smaller.counts(own.schedule) + share.of_count(left)
+    return replace(smaller, most=np.minimum(most, quota.most))
+
+
+def _with_places(graph: TaskGraph, whole: Usage, own: Usage, share: _Share) -> TaskGraph:
+    if (garages := graph.garages) is None:
+        return graph
+    everyone, ours = (garages.counts(u.graph.stops["home"][u.schedule.first]) for u in (whole, own))
+    most = ours + share.of_count(garages.tables.most - everyone)
+    return replace(graph, garages=replace(garages, tables=garages.tables._replace(most=most)))

@@ -1,0 +1,1 @@
+"""Changes to today's blocks, each of which may be taken or left."""
