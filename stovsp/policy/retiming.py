@@ -124,8 +124,7 @@ class Retimer:
             )
         except NoSolutionError:
             raise NoSolutionError(
-                f"{str(error).rstrip('.')}. That is with no shift, and no shifts were found that "
-                "would do."
+                f"{str(error).rstrip('.')}, with no shift. No shifts were found that would do."
             ) from None
         if held and start.shift is not None and not start.shift.any():
             variable = np.arange(1, len(graph) + 1)

@@ -3,6 +3,7 @@ import pytest
 
 import stovsp
 from stovsp import InputError
+from tests.helpers import task, tiny_day
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,33 @@ def test_the_gap_is_what_evaluate_reports(report, city_model, fresh):
     assert report.measured.cost == pytest.approx(cost)
     assert report.measured.total.mean == pytest.approx(cost - floor)
     assert floor <= cost
-    assert report.measured.terms["optimisation"].mean >= 0
+
+
+def test_the_optimisation_term_is_what_a_longer_search_gains(city_model, city_days, fresh):
+    # With no weights the flow ignores delay, and a search from there must find the way back.
+    blind = city_model.with_weights(0 * city_model.weights, lam=0.0)
+    cost, trained = (mean_figure(city_days, m, "learned", "cost") for m in (blind, city_model))
+    floor = mean_figure(city_days, blind, "learned", "lower_bound")
+    terms = stovsp.bound(blind, city_days, fresh, budget=1500).measured.terms
+    assert 0.5 * (cost - trained) < terms["optimisation"].mean <= cost - floor + 1e-9
+
+
+def test_under_todays_limits_it_is_the_plan_that_is_assessed(city_model):
+    # Today's is the only schedule with no change of route, and the flow would make two.
+    rows = [task("A", 0, 60), task("B", 60, 90), task("C", 0, 50), task("D", 80, 99)]
+    rows = [
+        row | dict.fromkeys(("route", "current_vehicle"), "1122"[i]) for i, row in enumerate(rows)
+    ]
+    day = tiny_day(*rows, delays={"run_delay": {"A": 20}}, no_worse=True)
+    report = stovsp.bound(city_model, [day], [day], budget=20)
+    assert (report.certificates[1].claim, report.certificates[1].mean) == (
+        "cost less that of current",
+        0,
+    )
+    assert report.measured.terms["limits"].mean == pytest.approx(2 * 20 / 4)
+    why = stovsp.explain(day, "A", city_model)
+    assert (why.choices[0].task, why.cheapest, why.decided_by) == ("B", "D", "limit")
+    assert why.limits == ["route_changes"]
 
 
 def test_certificates_are_for_the_cost_and_the_saving(report, city_model, fresh):

@@ -5,10 +5,12 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import stovsp
 from stovsp.problem.garages import Charger, Depot, VehicleType
+from tests.driving import drive_together
 from tests.helpers import (
     HEADER,
     all_schedules,
@@ -18,7 +20,6 @@ from tests.helpers import (
     run_cli,
     task,
     tiny_day,
-    travel_minutes,
     write_files,
 )
 
@@ -36,39 +37,13 @@ def electric_day(seed, tasks=6, plugs=None, places=None, **rules):
     )
 
 
-def driven(day, block, depot, calls, top_up=""):
-    """The empty minutes and the times at plugs of one vehicle, or None if it breaks a rule."""
-    tasks, full = day.tasks, day.rules.battery_kwh
-    to = travel_minutes(day, depot, top_up or depot)
-    on = travel_minutes(day, top_up or depot, tasks.origin[block[0]])
-    if to > full - day.rules.reserve_kwh:
-        return None
-    empty, charge, leaves = to + on, full - on, tasks.start[block[0]] - on
-    plugged = [(top_up, leaves - to, leaves)] * int(to > 1e-5)
-    for (u, v), call in zip(pairwise([*block, None]), calls, strict=True):
-        there, due = (depot, math.inf) if v is None else (tasks.origin[v], tasks.start[v])
-        to = travel_minutes(day, tasks.destination[u], call or there)
-        on = travel_minutes(day, call or there, there)
-        charge, left = charge - tasks.columns["km"][u] - to, due - tasks.end[u] - to - on
-        if min(charge - day.rules.reserve_kwh, left) < -1e-6:
-            return None
-        minutes = min(left, full - charge) if call else 0
-        plugged += [(call, tasks.end[u] + to, tasks.end[u] + to + minutes)] * int(minutes > 1e-5)
-        charge, empty = charge + minutes - on, empty + to + on
-    return (empty, plugged) if charge >= day.rules.reserve_kwh - 1e-6 else None
-
-
 def cost_if_allowed(day, vehicles):
-    """`vehicles` has the garage of each, and what `driven` says of it."""
-    plugged = [each for _, (_, calls) in vehicles for each in calls]
-    for charger in (each for each in day.chargers if each.plugs):
-        here = [(a, b) for place, a, b in plugged if place == charger.place]
-        if any(sum(a <= t < b - 1e-6 for a, b in here) > charger.plugs for t, _ in here):
-            return math.inf
+    """`vehicles` has the tasks, the garage, the calls and the top-up of each."""
     for depot in (each for each in day.depots if each.vehicles is not None):
-        if sum(place == depot.place for place, _ in vehicles) > depot.vehicles:
+        if sum(place == depot.place for _, place, *_ in vehicles) > depot.vehicles:
             return math.inf
-    return sum(day.rules.vehicle_cost + empty for _, (empty, _) in vehicles)
+    driven = drive_together(day, vehicles)
+    return math.inf if None in driven else sum(day.rules.vehicle_cost + sum(e) for e in driven)
 
 
 def best_by_enumeration(day):
@@ -78,13 +53,13 @@ def best_by_enumeration(day):
             break
         for block in (b for b in map(tuple, blocks) if b not in ways):
             top_ups = ["", "Q", "D"] if day.rules.top_up else [""]
-            every = product(
-                [d.place for d in day.depots], product(["", "Q", "D"], repeat=len(block)), top_ups
-            )
-            ways[block] = [(way[0], x) for way in every if (x := driven(day, block, *way))]
+            calls = product(["", "Q", "D"], repeat=len(block))
+            every = product([block], [d.place for d in day.depots], calls, top_ups)
+            alone = {way: cost_if_allowed(day, [way]) for way in every}
+            ways[block] = [(way, cost) for way, cost in alone.items() if cost < math.inf]
         for vehicles in product(*(ways[tuple(block)] for block in blocks)):
-            if sum(day.rules.vehicle_cost + empty for _, (empty, _) in vehicles) < best:
-                best = min(best, cost_if_allowed(day, vehicles))
+            if sum(cost for _, cost in vehicles) < best:
+                best = min(best, cost_if_allowed(day, [way for way, _ in vehicles]))
     return best
 
 
@@ -92,7 +67,7 @@ def cost_of(day, plan):
     schedule = plan.schedule
     top_ups = schedule.top_up_at if day.rules.top_up else [""] * len(day.tasks)
     vehicles = [
-        (depot, driven(day, run, depot, schedule.charge_at[run], top_ups[run[0]]))
+        (run, depot, schedule.charge_at[run], top_ups[run[0]])
         for run in schedule.runs
         for (depot,) in [set(schedule.depot[run])]
     ]
@@ -328,3 +303,72 @@ def test_a_long_gap_is_no_free_way_round_an_empty_run():
     points = {"P": (0, 0), "Q": (5, 0), "R": (0, 50)}
     plan = stovsp.schedule(tiny_day(*rows, points=points, pull_in_after=60, max_block_hours=6))
     assert {("A", "B"), ("C", "D")} < blocks_of(plan)
+
+
+def two_buses_at_one_plug(gap):
+    """Each comes in with 38 kWh of 100 and needs 62 more, 24 of them to finish its day."""
+    times = {"a1": 480, "b1": 482, "a2": 540 + gap, "b2": 542 + gap}
+    rows = [task(name, start, start + 60, "H", km=60) for name, start in times.items()]
+    day = tiny_day(*rows, points={"H": (0, 0), "G": (2, 0)}, depot="G")
+    day = day.with_rules(battery_kwh=100, kwh_per_km=1)
+    return replace(day, chargers=(Charger("H", 372, 1),))
+
+
+def test_a_bus_waits_for_a_plug():
+    day = two_buses_at_one_plug(gap=25)
+    plan = stovsp.schedule(day)
+    calls = plan.to_frame().query("charge_at != ''")
+    assert plan.schedule.vehicles == 2 and not stovsp.evaluate(day, plan).breaches
+    assert sorted(zip(calls["charge_from"], calls["charge_minutes"], strict=True)) == [
+        ("9:00", 10),
+        ("9:10", 10),
+    ]
+
+
+def test_a_wait_that_leaves_too_little_charge_is_a_breach_of_the_plugs():
+    # The first bus takes its whole 10 minutes, which leaves the second 2, and 12.4 kWh of the 24.
+    rows = {
+        "vehicle": [1, 1, 2, 2],
+        "task_id": ["a1", "a2", "b1", "b2"],
+        "charge_at": ["H", ""] * 2,
+    }
+    (breach,) = stovsp.evaluate(two_buses_at_one_plug(gap=10), pd.DataFrame(rows)).breaches
+    assert breach.rule == "plugs" and "b1 to b2" in breach.detail and "11.6 kWh" in breach.detail
+
+
+def far_from_the_garage(**rules):
+    """The gap of 65 minutes is a long one, and the garage is 45 minutes away."""
+    travel = {("A", "G"): 45, ("B", "G"): 10, ("A", "B"): 40}
+    rows = task("t1", 360, 420, "B", "A", km=10), task("t2", 485, 540, "A", "B", km=10)
+    travel |= {(b, a): minutes for (a, b), minutes in travel.items()}
+    return tiny_day(*rows, travel=travel, depot="G", pull_in_after=60, speed_kmh=30, **rules)
+
+
+@pytest.mark.parametrize("rules", [{}, {"battery_kwh": 300, "kwh_per_km": 1}], ids=str)
+def test_a_bus_with_no_time_for_its_garage_stays_out(rules):
+    day = far_from_the_garage(**rules)
+    result = stovsp.evaluate(day, stovsp.schedule(day))
+    assert (result.figures["blocks"], result.breaches) == (1, [])
+    assert result.figures["paid_hours"] == pytest.approx(200 / 60)
+    two_blocks = pd.DataFrame({"vehicle": 1, "block": ["x", "y"], "task_id": ["t1", "t2"]})
+    (breach,) = stovsp.evaluate(day, two_blocks).breaches
+    assert breach.rule == "garage_time" and "lacks 25 minutes" in breach.detail
+
+
+def test_a_chosen_pull_in_leaves_time_for_the_turn():
+    rows = task("A", 0, 100, "P"), task("B", 112, 212, "P")
+    day = tiny_day(*rows, points={"P": (0, 0), "G": (5.5, 0)}, depot="G", max_block_hours=2)
+    vehicles = [stovsp.schedule(day.with_rules(min_turn=t)).schedule.vehicles for t in (1, 2)]
+    assert vehicles == [1, 2]
+
+
+def test_retiming_counts_the_delay_from_charging():
+    # After A the bus lacks 30 kWh and has 30 minutes, so A's 4 minutes late pass on to B.
+    rows = task("A", 60, 120, "H", km=70), task("B", 150, 210, "H", km=60)
+    day = tiny_day(*rows, delays={"run_delay": {"A": 4}}, depot="H", battery_kwh=100, kwh_per_km=1)
+    day = replace(
+        day, chargers=(Charger("H", 60),), places=replace(day.places, points={"H": (0, 0)})
+    )
+    fixed, moved = (stovsp.schedule(day, rules={"retime": most}) for most in (0, 2))
+    knock_on = [stovsp.evaluate(day, plan).figures["knock_on_minutes"] for plan in (fixed, moved)]
+    assert knock_on == pytest.approx([4, 0]) and moved.schedule.shift.tolist() == [-2, 2]
