@@ -32,8 +32,8 @@ def test_the_gap_is_what_evaluate_reports(report, city_model, fresh):
 
 
 def test_the_optimisation_term_is_what_a_longer_search_gains(city_model, city_days, fresh):
-    # With no weights the flow ignores delay, and a search from there must find the way back.
-    blind = city_model.with_weights(0 * city_model.weights, lam=0.0)
+    # With weights this small the flow all but ignores delay, and a search from there must find the way back.
+    blind = city_model.with_weights(0.01 * city_model.weights, lam=0.0)
     cost, trained = (mean_figure(city_days, m, "learned", "cost") for m in (blind, city_model))
     floor = mean_figure(city_days, blind, "learned", "lower_bound")
     terms = stovsp.bound(blind, city_days, fresh, budget=1500).measured.terms

@@ -75,7 +75,8 @@ def test_one_search_serves_like_dates_and_like_policies(tmp_path, searches):
     policies = ["search", "deterministic", "current"]
     table = stovsp.compare(days, None, policies, rules=TRADE, time_limit=7).by_day()
     assert len(searches) == 1 and 0 < searches[0] <= 7
-    assert table["knock_on_minutes"].tolist() == [0, 0, 10, 5, 5, 25]
+    assert table["policy"].tolist() == ["search", "current"] * 2
+    assert table["knock_on_minutes"].tolist() == [0, 10, 5, 25]
 
 
 def test_a_sweep_says_what_an_allowance_buys(tmp_path, searches):
