@@ -1,7 +1,7 @@
 """Simulated annealing of one day, round after round from hot to cold."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,8 @@ _HEAT = 0.6, 0.02  # at the start and the end, in what a link typically costs
 _SAMPLE = 48, 256  # scenarios in a round, at the start and the end
 _BROKEN = 0.55, 0.15  # the share of the time that each limit is broken, at the start and the end
 _SHORTFALL = 100, 1000  # the highest penalty on a kWh or a plug's minute, over its lowest
+_STUCK = 100  # times its usual size, at which a penalty has failed to bring a chain back
+_RAISED = 5  # times its usual size: the least that such a penalty then falls to
 _OVERTIME = 5  # rounds past the time limit, rather than leave a day with no schedule
 _MEETINGS = 8  # times that the chain behind takes up the schedule of the one ahead
 
@@ -74,6 +76,7 @@ class _Chain:
     stops: np.ndarray
     margins: np.ndarray | None
     penalty: np.ndarray
+    lowest: np.ndarray
     best: Schedule
     excess: float  # how badly `best` breaks the limits
     cost: float
@@ -113,8 +116,8 @@ def anneal(
             cooled = effort.begin + (1 - effort.begin) * done
             advance = partial(annealer.advance, moves, cooled, best.excess > 0)
             chains = list(each(advance, chains, rng.spawn(effort.chains)))
-            ahead = min(chains, key=_Chain.rank)
-            best = min(best, ahead, key=_Chain.rank)
+            best = min(best, *chains, key=_Chain.rank)
+            chains = [annealer.unstuck(chain, best) for chain in chains]
             made += moves
             overtime += done == 1
             # Short of time, it cools by the clock, and so still ends cold.
@@ -122,7 +125,7 @@ def anneal(
             before, done = done, min(max(made / effort.moves, by_clock), 1)
             stopped = stopped or done > made / effort.moves
             if int(done * _MEETINGS) > int(before * _MEETINGS):
-                chains = [ahead] * effort.chains
+                chains = [min(chains, key=_Chain.rank)] * effort.chains
     except KeyboardInterrupt:
         interrupted = True
     return Improved(best.best, not best.excess, annealer.worth(best), stopped, interrupted)
@@ -136,7 +139,7 @@ class _Annealer:
         self.search, self.setting = search, make_setting(search, start)
         self.scenarios = search.goal.scenarios or no_delays(len(graph))
         self.quiet = delays_of(no_delays(len(graph)))
-        self.typical = _typical_link_cost(search, start)
+        self.typical = typical_link_cost(search, start)
         # One of anything that is counted weighs as much as ten of anything that is measured.
         self.unit, kept = np.full(search.size, 0.1), np.ones(search.size, bool)
         usage = Usage(graph, start)
@@ -159,7 +162,7 @@ class _Annealer:
         graph = self.search.graph
         stops = as_run(graph, start).stops
         penalty = np.maximum(3 * self.typical * self.unit, self.lowest)
-        return _Chain(start, stops, None, penalty, start, *self._score(start))
+        return _Chain(start, stops, None, penalty, self.lowest, start, *self._score(start))
 
     def advance(
         self, moves: int, cooled: float, unmet: bool, chain: _Chain, rng: np.random.Generator
@@ -179,7 +182,7 @@ class _Annealer:
             free_pull_ins=self.search.free_pull_ins,
             broken_share=_BROKEN[0] + (_BROKEN[1] - _BROKEN[0]) * cooled,
             penalty=chain.penalty.copy(),
-            lowest=_between((self.lowest, self.highest), urgency),
+            lowest=_between((chain.lowest, self.highest), urgency),
             highest=self._ceilings(cooled, urgency),
             severity=self.severity,
             rng=rng.integers(2**63, size=1, dtype=np.uint64),
@@ -188,11 +191,33 @@ class _Annealer:
         anneal_round(setting, state, garages, delays, this, met)
         best = Schedule(graph.ids, met.following, pulls_in=met.pulls_in)
         now = Schedule(graph.ids, state.following, pulls_in=state.pulls_in)
-        if garages is None or graph.garages is None:
-            return _Chain(now, chain.stops, None, this.penalty, best, *self._score(best))
-        best = with_stops(graph.garages, best, met.stops)
-        margins = garages.vehicles["margin"][state.vehicle]
-        return _Chain(now, garages.stops[KEPT], margins, this.penalty, best, *self._score(best))
+        stops, margins = chain.stops, None
+        if garages and graph.garages:
+            best = with_stops(graph.garages, best, met.stops)
+            stops, margins = garages.stops[KEPT], garages.vehicles["margin"][state.vehicle]
+        return _Chain(now, stops, margins, this.penalty, chain.lowest, best, *self._score(best))
+
+    def unstuck(self, chain: _Chain, best: _Chain) -> _Chain:
+        """Back within the limits, if the chain has passed one that no penalty brings it back to.
+
+        Some moves use up a total in ways that no single move undoes. From then on, that limit's
+        penalty stays higher.
+        """
+        scale = self.typical * self.unit
+        stuck = chain.penalty > _STUCK * np.maximum(scale, chain.lowest)
+        stuck[[FLAT, QUEUED]] = False
+        if best.excess or not stuck.any():
+            return chain
+        back = best if chain.excess else chain
+        lowest = np.where(stuck, np.maximum(2 * chain.lowest, _RAISED * scale), chain.lowest)
+        lowest = np.minimum(lowest, self.highest)
+        return replace(
+            back,
+            schedule=back.best,
+            stops=as_run(self.search.graph, back.best).stops,
+            penalty=np.where(stuck, 3 * lowest, chain.penalty),
+            lowest=lowest,
+        )
 
     def worth(self, chain: _Chain) -> dict[str, float]:
         minutes = chain.penalty / delay_rate(self.search.graph)
@@ -232,7 +257,7 @@ def _between(ends: tuple[Any, Any], share: float) -> Any:
     return ends[0] * (ends[1] / ends[0]) ** share
 
 
-def _typical_link_cost(search: Search, start: Schedule) -> float:
+def typical_link_cost(search: Search, start: Schedule) -> float:
     graph, goal = search.graph, search.goal
     rate, links = delay_rate(graph), graph.links_of(start)
     if goal.scenarios is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stovsp.compiled import compiled, inlined, lean
-from stovsp.problem.check import end_use, link_cost, link_faults, link_use, must_pull_in
+from stovsp.problem.check import Use, end_use, link_cost, link_faults, link_use, must_pull_in
 from stovsp.problem.places import travel_between
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays, step
@@ -149,20 +149,17 @@ def _count_link(setting: Setting, state: State, i: int, sign: int) -> float:
     joint, terms = state.joints[i], setting.terms
     a, b = setting.tasks[joint.u], setting.tasks[joint.v]
     use = link_use(a, b, joint.v, terms, joint.travel, joint.pulls_in)
-    for slot, amount in enumerate(use):
-        state.used[slot] += sign * amount
     cost = link_cost(use, terms)
     if joint.pulls_in and not must_pull_in(a, b, terms):
         # A pull-in is no way to dodge the price of a route change or an empty run.
         cost = max(cost, link_cost(link_use(a, b, joint.v, terms, joint.travel, False), terms))
-    return cost + setting.pull_in_price * joint.pulls_in + _extra(setting, joint.u, joint.v)
+    return cost + _count(setting, state, use, sign) + _extra(setting, joint.u, joint.v)
 
 
 @inlined
 def _count_end(setting: Setting, state: State, task: int, finishing: bool, sign: int) -> float:
     """As `_count_link`, for the beginning of a vehicle's day, or its `finishing`."""
-    for slot, amount in enumerate(end_use(setting.tasks[task], setting.terms, finishing)):
-        state.used[slot] += sign * amount
+    toll = _count(setting, state, end_use(setting.tasks[task], setting.terms, finishing), sign)
     for quota in range(len(setting.group_of)):
         number = setting.group_of[quota, int(finishing), task]
         while number != NONE:
@@ -171,7 +168,17 @@ def _count_end(setting: Setting, state: State, task: int, finishing: bool, sign:
             state.counts[number] += sign
             state.used[group.slot] += sign * (beyond and group.pool == NONE)
             number = group.pool if beyond else NONE
-    return setting.last[task] if finishing else setting.first[task]
+    return toll + (setting.last[task] if finishing else setting.first[task])
+
+
+@inlined
+def _count(setting: Setting, state: State, use: Use, sign: int) -> float:
+    """Returns the toll on it."""
+    toll = 0.0
+    for slot, amount in enumerate(use):
+        state.used[slot] += sign * amount
+        toll += setting.toll[slot] * amount
+    return toll
 
 
 @inlined

@@ -15,10 +15,15 @@ from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Limit
 from stovsp.problem.quotas import Quota
 from stovsp.problem.resources import Scope
+from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import housed
 from stovsp.problem.usage import Usage
+from stovsp.simulation.kernel import propagate
 from stovsp.solvers.search.setting import Search
+
+_EVEN = 0.2  # of what is shared out, the part that goes by size
+_WEIGHED_ON = 64  # scenarios
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +33,35 @@ class Part:
     tasks: np.ndarray
     search: Search
     start: Schedule
+    share: float
 
 
 def parts_of(
     search: Search, schedule: Schedule, size: int, rng: np.random.Generator
 ) -> Iterator[Part]:
-    """Parts of about `size` tasks. What the day has to spare is shared by their sizes."""
+    """Parts of about `size` tasks. Each has a `share` of what the day has to spare."""
     graph, scenarios = search.graph, search.goal.scenarios
     assert scenarios is not None
-    whole, taken = Usage(graph, schedule), 0
+    whole, taken = Usage(graph, schedule), 0.0
+    weight = _weights(graph, schedule, scenarios)
     for vehicles in _related(graph, schedule, size, rng):
         tasks = np.sort(np.concatenate([schedule.runs[each] for each in vehicles]))
-        share = _Share(taken / len(graph), (taken := taken + len(tasks)) / len(graph))
+        share = _Share(taken, min(taken + weight[tasks].sum() + 1e-9, 1))
+        taken = share.end
         start = schedule.of_tasks(tasks)
         own = Usage(graph.of_tasks(tasks), start)
         limits = [_shared(limit, tasks, whole, own, share) for limit in search.limits]
         smaller = _with_places(graph.of_tasks(tasks), whole, own, share)
         goal = replace(search.goal, scenarios=scenarios.of_tasks(tasks))
-        yield Part(tasks, Search(smaller, limits, goal, search.free_pull_ins), start)
+        yield Part(tasks, Search(smaller, limits, goal, search.free_pull_ins), start, share.of(1))
+
+
+def _weights(graph: TaskGraph, schedule: Schedule, scenarios: Scenarios) -> np.ndarray:
+    """Each task's share of the day: mostly that of its knock-on, as the gains lie there."""
+    some = scenarios.some(slice(_WEIGHED_ON))
+    starts = propagate(graph, schedule, some)[0]
+    knock_on = (starts - graph.start[:, None] - some.start_delay).mean(axis=1).clip(1e-9)
+    return _EVEN / len(graph) + (1 - _EVEN) * knock_on / knock_on.sum()
 
 
 def with_part(graph: TaskGraph, schedule: Schedule, part: Part, found: Schedule) -> Schedule:

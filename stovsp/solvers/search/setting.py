@@ -24,6 +24,7 @@ MEASURES = (*Use._fields, "flat", "hurried", "queued", "places", "types")
 VEHICLES, PAID, EMPTY, FLAT, HURRIED, QUEUED, PLACES, TYPES = map(
     MEASURES.index, ("vehicles", "paid", "empty", "flat", "hurried", "queued", "places", "types")
 )
+NO_USE = Use(*[0.0] * len(Use._fields))
 SMALL_DAY = 40  # tasks
 _NEAR = 24  # links out of and into each task that moves are drawn from
 _CHANGE = 1e-4  # minutes of delay that a change must save, so that none is made for nothing
@@ -38,13 +39,14 @@ GROUP = np.dtype([("most", "i8"), ("pool", "i8"), ("slot", "i8")])
 class Goal:
     """What to minimise: lateness in `scenarios`, or else the `prices` that stand for it.
 
-    Known cost is added if it `counts_cost`, which prices always do.
+    Known cost is added if it `counts_cost`, which prices always do. So is a `toll` on each total.
     """
 
     scenarios: Scenarios | None = None
     prices: Prices | None = None
     counts_cost: bool = True
     any_will_do: bool = False  # stop at the first schedule that keeps the limits
+    toll: Use = NO_USE
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Setting(NamedTuple):
     head: np.ndarray
     extra: np.ndarray
     beyond: np.ndarray
-    pull_in_price: float  # beyond its known cost
+    toll: np.ndarray  # on each total, beyond its known cost
     most: np.ndarray  # by slot
     block_limits: np.ndarray
     groups: np.ndarray  # of all the quotas
@@ -109,7 +111,7 @@ def make_setting(search: Search, start: Schedule) -> Setting:
     near = promising_links(graph, nearness, np.zeros(2 * n), _NEAR * (2 if graph.garages else 1))[0]
     links = graph.links(*np.divmod(distinct(near, link_keys(start.following)), n))
     extra, beyond = np.zeros(0), np.zeros(n)
-    first, last, pull_in_price = graph.first_cost, graph.last_cost, 0.0
+    first, last, toll = graph.first_cost, graph.last_cost, search.goal.toll
     if prices:
         extra = prices.link(links) - graph.known_cost(links) - prices.empty * links.travel
         # A link that is not near has more idle time than the near ones, as a rule.
@@ -117,8 +119,8 @@ def make_setting(search: Search, start: Schedule) -> Setting:
         beyond[links.tail[farthest_last]] = extra[farthest_last]
         # With no depot, a trip to the garage would otherwise be a free way round an empty run.
         if not (graph.has_depot or rules.hour_cost):
-            pull_in_price = 2.0 * rules.pull_minutes * prices.empty
-        first, last = prices.first, prices.last
+            toll = toll._replace(blocks=2.0 * rules.pull_minutes * prices.empty)
+        first, last = prices.first - toll.blocks, prices.last
         terms = terms._replace(deadhead_cost=terms.deadhead_cost + prices.empty)
     elif not search.goal.counts_cost:
         first = last = np.zeros(n)
@@ -140,7 +142,7 @@ def make_setting(search: Search, start: Schedule) -> Setting:
         head=links.head,
         extra=extra,
         beyond=beyond,
-        pull_in_price=pull_in_price,
+        toll=np.array(toll, float),
         most=_most(search),
         block_limits=_block_limits(search),
         groups=groups,
