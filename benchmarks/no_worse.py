@@ -1,4 +1,4 @@
-"""The search within today's limits: what it saves, what a model adds, and how it scales."""
+"""The search within today's limits: what it saves, and how it scales."""
 
 import json
 import logging
@@ -7,12 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 import stovsp
-from benchmarks.common import WORKERS, publish, real_data, timed
+from benchmarks.common import publish, real_data, timed
 from benchmarks.scale import command, enlarged
+from stovsp.delays.fitted import fit_delay_model
+from stovsp.delays.source import Use
+from stovsp.policy.prepare import draw, with_scenarios
 from stovsp.problem.blocks import blocks_of
+from stovsp.study.today import against_today
 from tests.blocks import HELD, every_plan, of_frame, operated_day, todays, within
 
 ASSUME = "mean=6% spread=12%"
@@ -44,21 +46,20 @@ def share(contrast):
     return f"{1 + change.mean:.3f}{ends}"
 
 
-def savings(model):
+def savings():
     rows = []
-    for name, guide, rules in (
-        ("Michigan", None, {}),
-        ("Michigan", model, {}),
-        ("Michigan", None, {"long_block_hours": LONG}),
-        ("Redding", None, {}),
+    for name, rules in (
+        ("Michigan", {}),
+        ("Michigan", {"long_block_hours": LONG}),
+        ("Redding", {}),
     ):
         day = bus_day(name).with_rules(no_worse=True, **rules)
-        seconds, cpu, plan = clocked(stovsp.schedule, day, guide)
+        seconds, cpu, plan = clocked(stovsp.schedule, day)
         contrast = plan.against_today
         held = f" with `--long-block-hours {LONG}`" * bool(rules)
         for label, figures, schedule in (
             (f"{name} today", contrast.today, plan.prepared.today),
-            (f"{name}, {plan.policy}{held}", contrast.plan, plan.schedule),
+            (f"{name}, the plan{held}", contrast.plan, plan.schedule),
         ):
             cells = [f"{figures[k]:,.0f}" for k in ("knock_on_minutes", "delay_minutes")]
             row = [label, *cells, *(f"{round(figures[k], 1):g}" for k in HELD)]
@@ -70,28 +71,12 @@ def savings(model):
                 f"{seconds:.0f} s",
                 f"{cpu:.0f} s",
             ]
-            if figures is contrast.plan or not (guide or rules):
+            if figures is contrast.plan or not rules:
                 rows.append(row + (ours if figures is contrast.plan else [""] * len(ours)))
     header = ["", "knock-on", "delay", "vehicles", "paid hours", "blocks", "route changes"]
     header += ["empty minutes", "longest block", f"blocks over {LONG} hours"]
     header += ["share of today's knock-on", "bound on delay"]
     publish("no-worse", [*header, "connections changed", "wall time", "CPU time"], rows)
-
-
-def guidance(model):
-    day, rows = bus_day("Michigan").with_rules(no_worse=True), []
-    for limit in (6, 60):
-        for guide in (None, model):
-            runs = [
-                clocked(stovsp.schedule, day, guide, time_limit=limit, seed=s) for s in (1, 2, 3)
-            ]
-            against = [plan.against_today for *_, plan in runs]
-            shares = [c.plan["knock_on_minutes"] / c.today["knock_on_minutes"] for c in against]
-            spread = f"{np.mean(shares):.3f} ({min(shares):.3f} to {max(shares):.3f})"
-            times = [f"{each:.0f} s" for each in np.mean([run[:2] for run in runs], axis=0)]
-            rows.append([f"{limit} s", runs[0][2].policy, spread, *times])
-    header = ["time limit", "policy", "share of today's knock-on", "wall time", "CPU time"]
-    publish("no-worse-guide", header, rows)
 
 
 def tiny_days(count=200):
@@ -146,20 +131,32 @@ def scaling():
     publish("no-worse-scale", header, rows)
 
 
-def real_days():
-    day = bus_day("Michigan").with_rules(no_worse=True)
-    seconds, cpu, model = clocked(stovsp.train, day, workers=WORKERS)
-    publish(
-        "no-worse-training",
-        ["default `train`, 2 workers", "wall time", "CPU time"],
-        [["a Michigan day", f"{seconds:.0f} s", f"{cpu:.0f} s"]],
-    )
-    savings(model)
-    guidance(model)
-    scaling()
+def vilnius_day(**rules):
+    """The feed's 18 August, and the delay model of the three days of records before it."""
+    past = stovsp.import_history(real_data() / "bus" / "vilnius-trips-performed.csv.gz").days[:3]
+    day = stovsp.import_gtfs(real_data() / "gtfs" / "vilnius.zip", "2026-08-18", rules=rules).days[
+        0
+    ]
+    return day, fit_delay_model(past)
+
+
+def vilnius():
+    day, delays = vilnius_day(no_worse=True)
+    rows, runs = [], [(60, seed, {}) for seed in range(5)]
+    for limit, seed, rules in [*runs, (15, 0, {}), (60, 0, {"retime": 2})]:
+        drawn = with_scenarios(day.with_rules(**rules), delays, seed)
+        seconds, _, plan = clocked(stovsp.schedule, drawn, time_limit=limit, seed=seed)
+        planned = against_today(plan.prepared, plan.schedule, drawn.scenarios)
+        fresh = against_today(plan.prepared, plan.schedule, draw(day, delays, seed, Use.SCORING))
+        options = f"`--time-limit {limit}" + " --retime 2" * bool(rules) + "`"
+        shares = share(planned).split()[0], share(fresh)
+        rows.append([options, seed, *shares, fresh.changed, f"{seconds:.0f} s"])
+        print(rows[-1], fresh.worse, fresh.long_blocks, file=sys.stderr)
+    header = ["`--no-worse` and", "seed", "share of today's knock-on, as planned", "on fresh draws"]
+    publish("no-worse-vilnius", [*header, "connections changed", "wall time"], rows)
 
 
 if __name__ == "__main__":
-    for part in (tiny_days, real_days):
+    for part in (tiny_days, savings, scaling, vilnius):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -1,4 +1,4 @@
-"""What a few changes to today's schedule save, what a model does to that, and how it scales."""
+"""What a few changes to today's schedule save, and how it scales."""
 
 import tempfile
 from pathlib import Path
@@ -7,9 +7,9 @@ import stovsp
 from benchmarks.common import cpu_timed, publish, real_data
 from benchmarks.no_worse import ASSUME, FEEDS, bus_day
 from benchmarks.scale import enlarged
-from stovsp.report.words import FIGURES
+from stovsp.study.figures import FIGURES
 
-HEADER = ["day", "changes", "trades allowed", "simulated", "knock-on minutes saved"]
+HEADER = ["day", "changes", "trades allowed", "knock-on minutes saved"]
 HEADER += ["share of today's", "worse", "CPU time"]
 
 
@@ -19,14 +19,13 @@ def row(label, day, model=None, **options):
     saved = together.differences["knock_on_minutes"].scaled(-1)
     share = saved.scaled(100 / together.today["knock_on_minutes"])
     worse = [
-        f"{FIGURES[name][0]} {together.plan[name] - together.today[name]:+{FIGURES[name][1]}}"
+        f"{FIGURES[name].label} {together.plan[name] - together.today[name]:+{FIGURES[name].form}}"
         for name in together.worse
     ]
     return [
         label,
         len(found.changes),
         f"{found.found.possible:,}",
-        f"{found.found.simulated:,}",
         f"{saved.mean:z,.0f}",
         f"{share.mean:.1f}% ({share.interval('.1f')})" if found.changes else "0",
         ", ".join(worse) or "nothing",
@@ -37,7 +36,6 @@ def row(label, day, model=None, **options):
 def main():
     michigan, (feed, date) = bus_day("Michigan"), FEEDS["Michigan"]
     stovsp.suggest(michigan, changes=1)  # so that no row pays for compiling
-    model = stovsp.train(michigan.with_rules(no_worse=True), budget=200)
     loose = {"allow": {"paid_hours": "1%", "route_changes": 10, "deadhead_minutes": 60}}
     with tempfile.TemporaryDirectory() as folder:
         source = enlarged(real_data() / "gtfs" / feed, Path(folder, "feed"), 10)
@@ -45,10 +43,8 @@ def main():
     flights = stovsp.import_history(real_data() / "flights" / "alaska.csv", rules={"min_turn": 35})
     rows = [
         row("Michigan", michigan),
-        row("Michigan, with a model", michigan, model),
         row("Michigan, 30 asked for", michigan, changes=30),
         row("Michigan, allowances", michigan, rules=loose),
-        row("Michigan, allowances, with a model", michigan, model, rules=loose),
         row("Michigan × 10", tenfold),
         row("Redding", bus_day("Redding")),
         row("Alaska Airlines", flights.days[4], stovsp.train(flights.days[:4], budget=200)),

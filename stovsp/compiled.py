@@ -54,7 +54,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         theirs = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = f"{_CACHE}/{source_key(function.__module__)}"
         try:
-            return numba.njit(cache=_CACHE is not None, **options)(function)
+            return numba.njit(cache=_CACHE is not None, no_cfunc_wrapper=True, **options)(function)
         finally:
             numba.config.CACHE_DIR = theirs
 
@@ -63,7 +63,9 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 # For small functions that allocate nothing, where counting references would be most of the time.
 lean = compiled(_nrt=False, nogil=True)
-inlined = compiled(_nrt=False, nogil=True, forceinline=True)
+# Python must not call these. A way in for it would take longer to compile than they do.
+inner = compiled(_nrt=False, nogil=True, no_cpython_wrapper=True)
+inlined = compiled(_nrt=False, nogil=True, no_cpython_wrapper=True, forceinline=True)
 
 
 def search_clock() -> float:

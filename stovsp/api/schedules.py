@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, as_model, at_least
+from stovsp.compiled import search_clock
 from stovsp.delays.replay import is_history
 from stovsp.errors import InputError
 from stovsp.learning.intervals import Estimate, estimate
@@ -185,7 +186,7 @@ def make_plan(
     if implied and name != "current" and not prepared.day.rules.holds_today:
         log.warning("vehicles have no price and no limit, so extra_vehicles is taken as 0")
     planner, interrupted = Planner(name, trained, polish, time_limit), False
-    name = planner.named_for([prepared.day])
+    name, began = planner.named_for([prepared.day]), search_clock()
     try:
         result = (
             in_season(planner, prepared, start, seed) if start else planner(prepared, [seed])[0]
@@ -193,6 +194,12 @@ def make_plan(
     except Interrupted as stop:
         result, interrupted = stop.result, True
         log.warning("interrupted: the plan is the best found so far")
+    if time_limit and (took := search_clock() - began) > 1.25 * time_limit + 2:
+        log.warning(
+            "planning took %.0f seconds. The time limit leaves out what any plan needs: the first "
+            "flow, the first shifts, and the rounds of search that it takes to keep the rules",
+            took,
+        )
     replaced = replaced_rules(day, rules)
     named = named_schedule(prepared.day, result.schedule)
     bound, planned = result.lower_bound, prepared.day.scenarios

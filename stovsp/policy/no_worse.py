@@ -27,6 +27,8 @@ from stovsp.solvers.search.setting import Goal, Search
 
 log = logging.getLogger(__name__)
 
+_BOUND_SECONDS = 5e-4  # for each task: about what the lower bound takes
+
 
 def no_worse(
     prepared: PreparedDay, start: Schedule | None, deadline: float, seed: int, effort: float
@@ -42,7 +44,7 @@ def no_worse(
     if effort == 1:
         found = replace(found, schedule=or_today(prepared, found.schedule, found.stopped))
     result = Result(start).searched(found)
-    in_time = search_clock() < deadline and not found.interrupted
+    in_time = deadline - search_clock() > len(graph) * _BOUND_SECONDS and not found.interrupted
     if not (bounded and in_time and found.keeps_limits) or order_is_open(graph):
         return result
     least = min(least_delay(prepared, found.worth), mean_lateness(graph, found.schedule, planned))

@@ -150,7 +150,7 @@ def _call(
     return begins + minutes if minutes else arrives
 
 
-@inlined
+@compiled(_nrt=False, nogil=True, forceinline=True)
 def legs_in_traffic(stop: Any, traffic: float) -> tuple[float, float]:
     """The minutes to a charger and on from it. Traffic falls on the first leg that is driven."""
     if stop.to_minutes > 0:
@@ -158,7 +158,7 @@ def legs_in_traffic(stop: Any, traffic: float) -> tuple[float, float]:
     return 0.0, max(stop.on_minutes + traffic, 0.0) if stop.on_minutes > 0 else 0.0
 
 
-@inlined
+@compiled(_nrt=False, nogil=True, forceinline=True)
 def minutes_charging(stop: Any, charge: float, left: float) -> float:
     """The time that is `left`, up to a full battery, and at least what the vehicle needs."""
     if not stop.rate:

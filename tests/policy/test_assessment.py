@@ -32,7 +32,7 @@ def test_the_gap_is_what_evaluate_reports(report, city_model, fresh):
 
 
 def test_the_optimisation_term_is_what_a_longer_search_gains(city_model, city_days, fresh):
-    # With weights this small the flow all but ignores delay, and a search from there must find the way back.
+    # With weights this small the flow all but ignores delay, which a search must put right.
     blind = city_model.with_weights(0.01 * city_model.weights, lam=0.0)
     cost, trained = (mean_figure(city_days, m, "learned", "cost") for m in (blind, city_model))
     floor = mean_figure(city_days, blind, "learned", "lower_bound")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner, lean
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays
 from stovsp.solvers.search.charging.calls import choose_calls
@@ -20,6 +20,8 @@ from stovsp.solvers.search.charging.state import (
     simulate_vehicle,
 )
 from stovsp.solvers.search.moves import (
+    ADD,
+    REMOVE,
     Move,
     State,
     added_delay,
@@ -119,7 +121,7 @@ def _try_move(
     # The Metropolis rule, with its random number drawn first: what cost and penalty may come to.
     threshold = _weighted_excess(setting, state, this.penalty)
     threshold -= this.temperature * np.log(1 - uniform(this.rng))
-    cost = relink(setting, state, joints, 1)
+    cost = relink(setting, state, joints, ADD)
     at_stake = this.delay_rate * _of_both(state.knock_on, move)
     room = threshold - cost + at_stake - _weighted_excess(setting, state, this.penalty)
     room += _most_saved(setting, state, garages, this.penalty, move)
@@ -128,13 +130,13 @@ def _try_move(
             cost += _added_by_garages(state, garages, move)
         room = threshold - cost - _weighted_excess(setting, state, this.penalty)
         if room + at_stake >= 0:
-            delay = _delay_cost(setting, state, garages, delays, this, move, False)
+            delay = _delay_cost(setting, state, garages, delays, this, move, np.False_)
             if delay <= room:
-                delay = _delay_cost(setting, state, garages, delays, this, move, True)
+                delay = _delay_cost(setting, state, garages, delays, this, move, np.True_)
                 _keep(state, garages, move, cost)
                 return cost + delay
         _restore_vehicles(state, garages, move, sides(move))
-    relink(setting, state, joints, -1)
+    relink(setting, state, joints, REMOVE)
     return np.inf
 
 
@@ -157,14 +159,14 @@ def _most_saved(
     return saved
 
 
-@lean
+@inner
 def _replace_vehicles(
     setting: Setting, state: State, garages: Any, this: Round, move: Move, budget: float
 ) -> bool:
     """Count the new vehicles in place of the old, unless garages and calls pass the `budget`."""
     splice(state, move)
     for side in range(sides(move)):
-        count_vehicle(state, garages, move[side].vehicle, -1)
+        count_vehicle(state, garages, move[side].vehicle, REMOVE)
     for side in range(sides(move)):
         row = trial_row(state, side)
         if garages is not None and state.length[row]:
@@ -174,7 +176,7 @@ def _replace_vehicles(
                 _restore_vehicles(state, garages, move, side)
                 return False
         measure_vehicle(setting, state, garages, row)
-        count_vehicle(state, garages, row, 1)
+        count_vehicle(state, garages, row, ADD)
     return True
 
 
@@ -188,12 +190,12 @@ def _margin_and_home(garages: GarageState, move: Move, side: int, row: int, rng:
     return below(4 * len(garages.home_costs), rng)
 
 
-@lean
+@inner
 def _restore_vehicles(state: State, garages: Any, move: Move, counted: int) -> None:
     for side in range(counted):
-        count_vehicle(state, garages, trial_row(state, side), -1)
+        count_vehicle(state, garages, trial_row(state, side), REMOVE)
     for side in range(sides(move)):
-        count_vehicle(state, garages, move[side].vehicle, 1)
+        count_vehicle(state, garages, move[side].vehicle, ADD)
 
 
 @inlined

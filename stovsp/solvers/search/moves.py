@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import compiled, inlined, lean
+from stovsp.compiled import compiled, inlined, inner
 from stovsp.problem.check import Use, end_use, link_cost, link_faults, link_use, must_pull_in
 from stovsp.problem.places import travel_between
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays, step
 from stovsp.solvers.search.setting import Setting
 
+# NumPy's scalars, here and for flags: numba compiles a function anew for each plain constant.
+ADD, REMOVE = np.int64(1), np.int64(-1)
 _SAME = 1e-3  # minutes: a vehicle this near its old times changes nothing further on
 
 # A link that a move makes (sign 1) or breaks (−1). NONE stands for either end of a day.
@@ -91,7 +93,7 @@ def joining(setting: Setting, u: int, v: int) -> float:
     return -1.0 if link_faults(setting.tasks, setting.terms, u, v, travel) else travel
 
 
-@lean
+@inner
 def lay_joints(setting: Setting, state: State, move: Move) -> int:
     """Fill in `state.joints`, made ones first, and count them. 0 if the rules forbid the move.
 
@@ -127,9 +129,9 @@ def lay_joints(setting: Setting, state: State, move: Move) -> int:
     return count
 
 
-@lean
+@inner
 def relink(setting: Setting, state: State, count: int, way: int) -> float:
-    """Make the joints (`way` 1) or take them back (−1). Returns the change in their cost."""
+    """Make the joints (`way` ADD) or take them back (REMOVE). Returns the change in their cost."""
     change = 0.0
     for i in range(count):
         joint = state.joints[i]
@@ -194,7 +196,7 @@ def _extra(setting: Setting, u: int, v: int) -> float:
     return setting.beyond[u]
 
 
-@lean
+@inner
 def splice(state: State, move: Move) -> None:
     """Write the vehicles' new runs in the trial rows."""
     for side in range(sides(move)):
@@ -208,7 +210,7 @@ def splice(state: State, move: Move) -> None:
         state.length[row] = size
 
 
-@lean
+@inner
 def added_delay(setting: Setting, state: State, delays: Delays, move: Move, keep: bool) -> float:
     """What a spliced move adds to mean lateness. To `keep` it is to bring `ends` up to date."""
     clock, total = state.ends[len(state.late)], 0.0
@@ -248,7 +250,7 @@ def sum_knock_on(state: State, row: int) -> None:
     state.knock_on[row] = total / state.ends.shape[1]
 
 
-@lean
+@inner
 def commit(state: State, move: Move) -> None:
     """The trial rows take the place of the old."""
     for side in range(sides(move)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner
 from stovsp.problem.check import may_pull_in
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.search.moves import Move, State, Stretch, joining, sides, task_at, trial_row
@@ -29,7 +29,7 @@ def alone(vehicle: int, position: int) -> Move:
     return Move(Stretch(vehicle, position, position), Stretch(vehicle, position, position))
 
 
-@lean
+@inner
 def propose_move(setting: Setting, state: State, free_pull_ins: bool, rng: np.ndarray) -> Move:
     u, kind = below(len(state.late), rng), uniform(rng)
     vehicle, cut = state.vehicle[u], state.position[u] + 1

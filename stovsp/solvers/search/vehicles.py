@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner, lean
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.check import BlockUse, block_use
 from stovsp.problem.graph import TaskGraph
@@ -25,6 +25,7 @@ from stovsp.solvers.search.charging.state import (
     walk_vehicle,
 )
 from stovsp.solvers.search.moves import (
+    ADD,
     JOINT,
     State,
     Stretch,
@@ -38,7 +39,7 @@ from stovsp.solvers.search.setting import SMALL_DAY, VEHICLES, Setting, delay_ra
 _DAY = 1440  # minutes that plugs are watched for, before the first task and after the last
 
 
-@lean
+@inner
 def measure_vehicle(setting: Setting, state: State, garages: Any, row: int) -> None:
     """Fill in its row of `state.own`."""
     for slot in range(len(state.used)):
@@ -72,7 +73,7 @@ def block_excess(use: BlockUse, limit: Any) -> float:
 
 @inlined
 def count_vehicle(state: State, garages: Any, row: int, sign: int) -> None:
-    """Add a measured vehicle to what is used (`sign` 1), or take it out (−1)."""
+    """Add a measured vehicle to what is used (`sign` ADD), or take it out (REMOVE)."""
     for slot in range(len(state.used)):
         state.used[slot] += sign * state.own[row, slot]
     if garages is not None:
@@ -154,14 +155,14 @@ def _load(setting: Setting, state: State, garages: Any, delays: Delays) -> None:
         _load_links(setting, state, delays, row)
         sum_knock_on(state, row)
         measure_vehicle(setting, state, garages, row)
-        count_vehicle(state, garages, row, 1)
+        count_vehicle(state, garages, row, ADD)
         if garages is not None:
             state.cost[0] += garages.vehicles[row].cost
             if garages.electric:
                 simulate_vehicle(setting, state, garages, delays, row)
 
 
-@lean
+@inner
 def _load_links(setting: Setting, state: State, delays: Delays, row: int) -> None:
     """They are taken as they are, even if they break a rule."""
     tasks, joint, clock = setting.tasks, state.joints[0], state.ends[len(state.late)]
@@ -171,7 +172,7 @@ def _load_links(setting: Setting, state: State, delays: Delays, row: int) -> Non
         joint.u, joint.v, joint.sign = u, v, 1
         joint.travel = travel if u != NONE and v != NONE and travel < np.inf else 0.0
         joint.pulls_in = state.pulls_in[u]
-        state.cost[0] += relink(setting, state, 1, 1)
+        state.cost[0] += relink(setting, state, np.int64(1), ADD)
         if v != NONE:
             state.vehicle[v], state.position[v] = row, at
             state.late_alone[v] = step(state.ends[v], NONE, v, 0.0, tasks, delays)

@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner, lean
 from stovsp.problem.check import ROUNDING, Use, may_pull_in, must_pull_in
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays
 from stovsp.solvers.search.charging.state import KEPT, TRIED
 from stovsp.solvers.search.moves import (
+    ADD,
+    REMOVE,
     Move,
     State,
     Stretch,
@@ -108,7 +110,7 @@ def _inside(layout: Layout, pair: Pair, u: int, v: int) -> bool:
     return layout.block[u] in pair and layout.block[v] in pair
 
 
-@lean
+@inner
 def _fits(setting: Setting, layout: Layout, pair: Pair, u: int, v: int) -> bool:
     """The rules allow the link, and a block ends there just if it leaves or enters the pair."""
     if joining(setting, u, v) < 0:
@@ -133,7 +135,7 @@ def _kept(layout: Layout, pair: Pair, move: Move, side: int) -> int:
     return layout.end[pair[side]] - layout.begin[pair[side]] - _given(layout, pair, move, side)
 
 
-@lean
+@inner
 def _note(
     setting: Setting, state: State, garages: Any, layout: Layout, pair: Pair, move: Move, trade: Any
 ) -> bool:
@@ -145,7 +147,7 @@ def _note(
     count = lay_joints(setting, state, move)
     if not count or not _end_blocks(setting, state, layout, pair, count, trade):
         return False
-    relink(setting, state, count, 1)
+    relink(setting, state, count, ADD)
     kept = _same_quotas(setting, state, layout, count)
     if kept and (garages is not None or _has_room(state, layout, trade)):
         splice(state, move)
@@ -153,7 +155,7 @@ def _note(
             kept = _no_worse_off(setting, state, garages, move)
         kept = kept and _blocks_keep_limits(setting, state, garages, layout, pair, move)
     kept = kept and _has_room(state, layout, trade)
-    relink(setting, state, count, -1)
+    relink(setting, state, count, REMOVE)
     for slot in range(len(state.used)):  # or rounding would build up
         state.used[slot] = layout.used[slot]
     for side in range(2):
@@ -206,7 +208,7 @@ def _same_quotas(setting: Setting, state: State, layout: Layout, count: int) -> 
     return True
 
 
-@lean
+@inner
 def _no_worse_off(setting: Setting, state: State, garages: Any, move: Move) -> bool:
     """Each vehicle keeps its garage, and lacks no more of anything. Its pulls join the totals."""
     for side in range(2):
@@ -249,7 +251,7 @@ def savings(
         ours, theirs = moves[k, 0], moves[k, 1]
         move = Move(Stretch(ours[0], ours[1], ours[2]), Stretch(theirs[0], theirs[1], theirs[2]))
         count = lay_joints(setting, state, move)
-        relink(setting, state, count, 1)
+        relink(setting, state, count, ADD)
         splice(state, move)
-        saved[k] = -added_delay(setting, state, delays, move, False)
-        relink(setting, state, count, -1)
+        saved[k] = -added_delay(setting, state, delays, move, np.False_)
+        relink(setting, state, count, REMOVE)

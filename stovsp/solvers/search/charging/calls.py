@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.range import task_kwh, time_to_charge, way_after, way_out
 from stovsp.problem.schedule import NONE
@@ -31,7 +31,7 @@ class Rates(NamedTuple):
     budget: float  # a dearer label is dropped
 
 
-@lean
+@inner
 def choose_calls(
     setting: Setting,
     state: State,
@@ -96,7 +96,7 @@ def _price_homes(
         garages.home_costs[h] = cost
 
 
-@lean
+@inner
 def _label(
     setting: Setting, state: State, garages: GarageState, row: int, h: int, rates: Rates
 ) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stovsp.compiled import inlined, lean
+from stovsp.compiled import inlined, inner
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
 from stovsp.problem.range import GarageTables, walk
@@ -53,7 +53,7 @@ def stop_at(state: State, row: int, at: int) -> int:
     return len(state.following) + state.runs[row, 0]
 
 
-@lean
+@inner
 def walk_vehicle(setting: Setting, state: State, garages: GarageState, row: int) -> None:
     """Fill in its stops, what it adds to the slots, and what it costs."""
     vehicle, stops, terms = garages.vehicles[row], garages.stops[version(state, row)], setting.terms
@@ -73,9 +73,9 @@ def walk_vehicle(setting: Setting, state: State, garages: GarageState, row: int)
             vehicle.cost += garages.tie
 
 
-@lean
+@inner
 def occupy(state: State, garages: GarageState, row: int, sign: int) -> None:
-    """Give a vehicle its place in a garage and its plugs (`sign` 1), or take them back (−1)."""
+    """Give a vehicle its place in a garage and its plugs, or take them back."""
     tables, stops = garages.tables, garages.stops[version(state, row)]
     if not state.length[row]:
         return
@@ -120,7 +120,7 @@ def wait_for_plug(garages: GarageState, charger: int, arrival: float, window: fl
     return 0.0
 
 
-@lean
+@inner
 def simulate_vehicle(
     setting: Setting, state: State, garages: GarageState, delays: Delays, row: int
 ) -> None:
@@ -138,7 +138,7 @@ def simulate_vehicle(
     state.knock_on[row] = total / simulated.shape[1]
 
 
-@lean
+@inner
 def commit_stops(state: State, garages: GarageState, move: Move) -> None:
     for side in range(sides(move)):
         row = trial_row(state, side)
