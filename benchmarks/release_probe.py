@@ -17,7 +17,7 @@ def least(function, repeats):
 
 def oracle_call(day):
     flow, prices = priced(day)[:2]
-    links = all_links(day.graph if hasattr(day, "graph") else day.layout)  # the release's name
+    links = all_links(day.graph)
     return least(partial(ours, flow.network, links, prices.vector(links)), 9)
 
 
@@ -30,10 +30,7 @@ def main():
     seconds["one solve, 3,000 tasks"] = least(partial(flow.cheapest, prices), 3)
     days = stovsp.generate([50, 100, 200, 300], 1, 50, 200, seed=1)
     stovsp.train(days, budget=50, workers=1)
-    # The release's budget left out tuning and checking, so the calls are counted.
-    train = partial(
-        stovsp.train, days, budget=2400 if hasattr(days[0], "graph") else 1500, workers=1
-    )
+    train = partial(stovsp.train, days, budget=1500, workers=1)
     calls, call = count(), Oracle.__call__
     Oracle.__call__ = lambda self, prices: (next(calls), call(self, prices))[1]
     each = least(train, 1) / next(calls)

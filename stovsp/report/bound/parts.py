@@ -23,7 +23,8 @@ from stovsp.study.studies.running import CellResult
 _MEANING = (
     "Smoothing is the effect of training with noise, generalisation that of having few days, and "
     "optimisation that of stopping the search. The remainder is what the features cannot express, "
-    "with the slack in the lower bound. The net columns take each day's own bound off first, which "
+    "with the slack in the lower bound. Any term for limits is what it costs to keep them. "
+    "The net columns take each day's own bound off first, which "
     "removes the luck of which days were drawn."
 )
 _AXES = {

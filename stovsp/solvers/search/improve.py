@@ -23,7 +23,7 @@ _PART = 700  # tasks
 _PART_ROUNDS = 10
 _TOLL = {True: 5.0, False: 0.07}  # on a count and on a minute, in what a link typically costs
 # Each sweep over the parts: how far from hot to cold it begins, and the share of the toll in it.
-_SWEEPS = (*[(0.3, 1.0)] * 5, (0.4, 0.6), (0.4, 0.3), (0.5, 0.0))
+_SWEEPS = (*[(0.3, 1.0)] * 4, (0.3, 0.5), (0.45, 0.0))
 
 
 def improve(
