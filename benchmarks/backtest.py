@@ -8,7 +8,7 @@ import stovsp
 from benchmarks.common import ROOT, WORKERS, publish, real_data
 from stovsp.problem.scenarios import Kind
 from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
-from stovsp.study.figures import changes
+from stovsp.report.contrast import changes
 from stovsp.study.store import Store
 
 AIRLINES = ("alaska", "frontier", "hawaiian")
@@ -57,8 +57,8 @@ def run(airline, given):
 
 
 def change(results, kind, rival):
-    saving = results.saving(kind, rival)
-    percent = saving and saving.percent and saving.percent.scaled(-1)
+    contrast = results.sections[kind].rivals.get(rival)
+    percent = contrast and contrast.percent(KNOCK_ON)
     return f"{percent.mean:+.1f}% ({percent.interval('+.1f')})" if percent else ""
 
 
@@ -75,9 +75,10 @@ def publish_knock_on(everyone, kind):
 def publish_worse(everyone):
     rows = []
     for name, results in everyone.items():
-        section, saving = results.sections[Kind.REPLAY], results.saving(Kind.REPLAY, "current")
-        worse = changes(saving.worse, section.means["current"], section.means["learned"])
-        days = f"{saving.days_worse[KNOCK_ON]} of {section.days}"
+        section = results.sections[Kind.REPLAY]
+        flown = section.rivals["current"]
+        worse = changes(flown, flown.worse)
+        days = f"{flown.days_worse(KNOCK_ON)} of {section.days}"
         rows.append([name, days, worse or "nothing"])
     header = ["in replay", "days with more knock-on than flown", "worse than flown, on average"]
     publish("backtest-worse", header, rows)

@@ -45,7 +45,8 @@ def main():
     for way in WAYS:
         each = {airline: tables[airline][way] for airline in AIRLINES}
         for name, results in [*((a, Results(t)) for a, t in each.items()), (ALL, pooled(each))]:
-            section, worse = results.sections[Kind.REPLAY], results.saving(Kind.REPLAY, "current")
+            section = results.sections[Kind.REPLAY]
+            flown = section.rivals["current"]
             rows.append(
                 [
                     way,
@@ -54,8 +55,8 @@ def main():
                         change(results, kind, "current")
                         for kind in (Kind.REPLAY, Kind.CROSS_REPLAY)
                     ),
-                    f"{worse.days_worse[KNOCK_ON]} of {section.days}",
-                    sum(worse.days_worse[limit] for limit in HELD),
+                    f"{flown.days_worse(KNOCK_ON)} of {section.days}",
+                    sum(flown.days_worse(limit) for limit in HELD),
                     f"{section.means['learned'].get('tasks_moved', 0):,.0f}",
                 ]
             )

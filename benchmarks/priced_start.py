@@ -29,8 +29,8 @@ OTHER_DATES = "2022-01-14", "2022-01-15"
 def priced_flow(prepared, model, worth, multiple):
     graph, prices = prepared.day.graph, learned_pricing(model, prepared)(0)
     scale = multiple * graph.rules.delay_cost
-    rates = {RESOURCES[k].measure: scale * each / RESOURCES[k].per for k, each in worth.items()}
-    rates, everywhere = NO_USE._replace(**rates), np.ones(len(graph), bool)
+    priced = {RESOURCES[k].measure: scale * each / RESOURCES[k].per for k, each in worth.items()}
+    rates, everywhere = NO_USE._replace(**priced), np.ones(len(graph), bool)
 
     def tolls(links):
         """Of staying out, and of pulling in where there is time."""

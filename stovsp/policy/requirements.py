@@ -11,7 +11,7 @@ from stovsp.learning.safety import Limit, SafetyTest, select_candidate
 from stovsp.learning.space import make_space
 from stovsp.policy.instance import DayInstance
 from stovsp.policy.model import Model, Training, fingerprint
-from stovsp.policy.planner import BASELINES, rival_policy
+from stovsp.policy.planner import BASELINES, is_flow, rival_policy
 from stovsp.policy.prepare import prepare
 from stovsp.policy.untrained import Watch
 from stovsp.problem.day import Day
@@ -38,6 +38,11 @@ def check_requirements(days: Sequence[Day], safety_days: int, settings: Training
     for each in requirements:
         if each.measure == "on_time_share" and not each.rival and each.number > 1:
             raise InputError(f"requirement {each.text!r}: a share is at most 1, or 100%")
+    if searched := [day.name for day in days if not is_flow(day)]:
+        raise InputError(
+            f"{searched[0]}: a requirement is tested on the schedule of the model's prices, which "
+            "is not the plan under no_worse, a limit on blocks, garages or batteries"
+        )
     if lacking := [day.name for day in days if day.outcomes is None]:
         raise InputError(f"{lacking[0]}: the safety test scores on outcomes, and this day has none")
     if len(set(map(fingerprint, days))) < len(days):

@@ -129,3 +129,11 @@ def test_a_misspelt_limit_is_refused(tmp_path):
     file = study_file(tmp_path, STUDY + '[[sweep]]\nsetting = "allow.paid_hour"\nvalues = [1]')
     with pytest.raises(stovsp.InputError, match="did you mean 'paid_hours'"):
         stovsp.run_study(file, tmp_path / "o")
+
+
+def test_a_study_names_the_policy_that_ran(tmp_path):
+    write_day(tmp_path)
+    text = 'policies = ["decay", "buffer", "current"]\n[days]\npaths = ["2026-03-16"]\n'
+    (tmp_path / "study.toml").write_text(f"{text}[rules]\nallow = {{ route_changes = 2 }}\n")
+    result = stovsp.run_study(tmp_path / "study.toml", tmp_path / "out")
+    assert result.results["policy"].tolist() == ["search", "current"]
