@@ -7,8 +7,8 @@ import time
 import stovsp
 from benchmarks.common import ROOT, WORKERS, publish, real_data
 from stovsp.problem.scenarios import Kind
-from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 from stovsp.report.contrast import changes
+from stovsp.study.backtests.results import KNOCK_ON, Results, pooled
 from stovsp.study.store import Store
 
 AIRLINES = ("alaska", "frontier", "hawaiian")

@@ -40,7 +40,7 @@ POLICIES = ("learned", "polished", "exact", "search", "unshifted", *BASELINES)
 UNMOVED = ("current", "unshifted")
 SECONDS = 60.0  # for any search, unless a time limit is given
 SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
-_BRIEF = 0.4  # of a search's effort, in each round of retiming
+_BRIEF = 0.3  # of a search's effort, in each round of retiming
 _REPAIR = 0.25  # of a search's effort, where the flow has done most of the work
 
 

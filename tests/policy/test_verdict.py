@@ -25,7 +25,9 @@ STORED = Path(__file__).parents[1] / "fixtures" / "format-1-verdict" / "model.js
     ],
 )
 def test_the_sentence(saving, words):
-    assert words in verdict_in_words(Verdict(baseline="decay", days=3, cost=90, saving=saving), False)
+    assert words in verdict_in_words(
+        Verdict(baseline="decay", days=3, cost=90, saving=saving), False
+    )
 
 
 def test_the_baseline_is_the_best_on_the_validation_day(city_days, city_model):

@@ -133,7 +133,6 @@ def test_a_misspelt_limit_is_refused(tmp_path):
 
 def test_a_study_names_the_policy_that_ran(tmp_path):
     write_day(tmp_path)
-    text = 'policies = ["decay", "buffer", "current"]\n[days]\npaths = ["2026-03-16"]\n'
-    (tmp_path / "study.toml").write_text(f"{text}[rules]\nallow = {{ route_changes = 2 }}\n")
-    result = stovsp.run_study(tmp_path / "study.toml", tmp_path / "out")
+    text = STUDY.replace('"search"', '"decay", "buffer"')
+    result = stovsp.run_study(study_file(tmp_path, text), tmp_path / "out")
     assert result.results["policy"].tolist() == ["search", "current"]

@@ -150,3 +150,15 @@ def test_a_top_up_is_three_moves(folder):
         ("charging", "charger_B 07:32:00", "charger_B 07:43:00"),
         ("deadhead", "charger_B 07:43:00", "A 07:58:00"),
     ]
+
+
+def test_a_plan_whose_garage_is_too_far_for_a_long_gap_is_exported_as_one_block(tmp_path):
+    source = feed(
+        tmp_path / "feed", [trip("t1", "06:00", "07:00", "BA"), trip("t2", "08:05", "09:00", "AB")]
+    )
+    (tmp_path / "depots.csv").write_text("place,lat,lon\nYard,0.01,10\n")
+    (tmp_path / "travel.csv").write_text("from,to,minutes\nYard,A,45\nA,Yard,45\n")
+    tables = {name: tmp_path / f"{name}.csv" for name in ("depots", "travel")}
+    plan = stovsp.schedule(stovsp.import_gtfs(source, MONDAY, **tables).days[0])
+    stovsp.export_tods(source, plan, tmp_path / "tods.zip")
+    assert [kind for _, kind, *_ in runs_of(tmp_path / "tods.zip")] == ["pull-out", "pull-back"]
