@@ -112,7 +112,8 @@ def train(
         )
     _print_training(model)
     print(f"Wrote {out}")
-    return print(verdict_in_words(model.training.verdict, any(d.rules.holds_today for d in read)))
+    record, held = model.training, any(day.rules.holds_today for day in read)
+    return print(verdict_in_words(record.verdict, len(record.days), held))
 
 
 def _teacher(name: str, days: "list[Day]", reading: "Reading") -> Any:

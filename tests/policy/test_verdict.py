@@ -26,7 +26,7 @@ STORED = Path(__file__).parents[1] / "fixtures" / "format-1-verdict" / "model.js
 )
 def test_the_sentence(saving, words):
     assert words in verdict_in_words(
-        Verdict(baseline="decay", days=3, cost=90, saving=saving), False
+        Verdict(baseline="decay", days=3, cost=90, saving=saving), 12, False
     )
 
 
@@ -39,7 +39,9 @@ def test_the_baseline_is_the_best_on_the_validation_day(city_days, city_model):
     assert verdict.days == 1 and any(theirs == pytest.approx(c) for c in best["cost_per_task"])
 
 
-@pytest.mark.parametrize(("rule", "words"), [((), "validation day"), (("--no-worse",), "delays")])
+@pytest.mark.parametrize(
+    ("rule", "words"), [((), "validation scenarios"), (("--no-worse",), "delays")]
+)
 def test_train_ends_with_it(tmp_path, rule, words):
     feed = Path(__file__).parents[2] / "data" / "samples" / "town-feed"
     stovsp.import_gtfs(feed, "2026-03-16", rules={"assume": ["mean=6%"]}, out=tmp_path / "day")

@@ -52,8 +52,8 @@ def certificate_in_words(claim: "Certificate") -> str:
     return f"{lead}, {text} (saving seen: {-claim.mean:,.3f}{cap})."
 
 
-def verdict_in_words(verdict: "Verdict | None", holds_today: bool) -> str:
-    """The one sentence with which training ends."""
+def verdict_in_words(verdict: "Verdict | None", days: int, holds_today: bool) -> str:
+    """The one sentence with which training on so many `days` ends."""
     if holds_today:
         return (
             "Under no_worse a plan uses only the model's delays, so its weights neither beat nor "
@@ -63,6 +63,8 @@ def verdict_in_words(verdict: "Verdict | None", holds_today: bool) -> str:
         return "No brief search found a plan, so the model is not shown to beat any baseline."
     saving, rival = verdict.saving, f"the best baseline, {verdict.baseline},"
     where = f"On its {counted(verdict.days, 'validation day')} the model"
+    if verdict.days >= days:
+        where = f"On validation scenarios of its {counted(days, 'training day')} the model"
     if abs(saving.mean) < 1e-9:
         return f"{where} did not beat {rival} but cost the same."
     share = saving.scaled(100 / (verdict.cost + saving.mean) * (1 if saving.mean > 0 else -1))

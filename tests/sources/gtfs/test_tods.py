@@ -153,9 +153,8 @@ def test_a_top_up_is_three_moves(folder):
 
 
 def test_a_plan_whose_garage_is_too_far_for_a_long_gap_is_exported_as_one_block(tmp_path):
-    source = feed(
-        tmp_path / "feed", [trip("t1", "06:00", "07:00", "BA"), trip("t2", "08:05", "09:00", "AB")]
-    )
+    trips = trip("t1", "06:00", "07:00", "BA"), trip("t2", "08:05", "09:00", "AB")
+    source = zipped(tmp_path, feed(*trips))
     (tmp_path / "depots.csv").write_text("place,lat,lon\nYard,0.01,10\n")
     (tmp_path / "travel.csv").write_text("from,to,minutes\nYard,A,45\nA,Yard,45\n")
     tables = {name: tmp_path / f"{name}.csv" for name in ("depots", "travel")}
