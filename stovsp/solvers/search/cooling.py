@@ -195,7 +195,11 @@ class _Annealer:
         if garages and graph.garages:
             best = with_stops(graph.garages, best, met.stops)
             stops, margins = garages.stops[KEPT], garages.vehicles["margin"][state.vehicle]
-        return _Chain(now, stops, margins, this.penalty, chain.lowest, best, *self._score(best))
+        # A small day's rounds often end with the same best, and scoring is most of their time.
+        same = len(graph) <= SMALL_DAY and best == chain.best
+        same = same and np.array_equal(met.pulls_in, np.asarray(chain.best.pulls_in))
+        score = chain.rank() if same else self._score(best)
+        return _Chain(now, stops, margins, this.penalty, chain.lowest, best, *score)
 
     def unstuck(self, chain: _Chain, best: _Chain) -> _Chain:
         """Back within the limits, if the chain has passed one that no penalty brings it back to.
