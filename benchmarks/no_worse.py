@@ -71,8 +71,8 @@ def savings():
                 f"{seconds:.0f} s",
                 f"{cpu:.0f} s",
             ]
-            if figures is contrast.plan or not rules:
-                rows.append(row + (ours if figures is contrast.plan else [""] * len(ours)))
+            if schedule is plan.schedule or not rules:
+                rows.append(row + (ours if schedule is plan.schedule else [""] * len(ours)))
     header = ["", "knock-on", "delay", "vehicles", "paid hours", "blocks", "route changes"]
     header += ["empty minutes", "longest block", f"blocks over {LONG} hours"]
     header += ["share of today's knock-on", "bound on delay"]

@@ -13,14 +13,16 @@ from stovsp.problem.resources import Scope
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import housed
 from stovsp.problem.usage import Usage
+from stovsp.simulation.metrics import delay_and_reserve
 from stovsp.solvers.search.cooling import Effort, Improved, anneal, typical_link_cost
 from stovsp.solvers.search.parts import Part, parts_of, with_part
 from stovsp.solvers.search.setting import NO_USE, Search
 
 _THREADS = 2
-LARGE_DAY = 2000  # tasks, beyond which a day is improved part by part
+LARGE_DAY = 2000  # tasks, beyond which a day may be improved part by part
 _PART = 700  # tasks
 _PART_ROUNDS = 10
+_TRIAL = 0.1  # of the effort, for the whole of a large day
 _TOLL = {True: 5.0, False: 0.07}  # on a count and on a minute, in what a link typically costs
 # Each sweep over the parts: how far from hot to cold it begins, and the share of the toll in it.
 _SWEEPS = (*[(0.3, 1.0)] * 4, (0.3, 0.5), (0.45, 0.0))
@@ -39,48 +41,83 @@ def improve(
     with ThreadPoolExecutor(_THREADS) as pool:
         if len(graph) <= LARGE_DAY or search.goal.scenarios is None or shared_plugs:
             return anneal(search, start, Effort(moves, seconds), rng, pool.map)
-        return _by_parts(search, start, Effort(_THREADS * moves, seconds), rng, pool)
+        return _LargeDay(search, start, Effort(moves, seconds), rng, pool).improved()
 
 
-def _by_parts(
-    search: Search,
-    start: Schedule,
-    effort: Effort,
-    rng: np.random.Generator,
-    pool: ThreadPoolExecutor,
-) -> Improved:
-    """Sweep after sweep, each with other parts, and each keeping what it gains."""
-    graph, deadline = search.graph, search_clock() + effort.seconds
-    bare = replace(start, pulls_in=block_ends(graph, start), vehicle_ids=None, block_ids=None)
-    schedule, found, interrupted = housed(graph, bare), list[Improved](), False
-    typical = typical_link_cost(search, start)
-    try:
-        for number, (begin, share) in enumerate(_SWEEPS):
-            parts = parts_of(_tolled(search, share * typical), schedule, _PART, rng)
-            largest_first = sorted(parts, key=lambda part: -part.share)
-            seconds = _THREADS * (deadline - search_clock()) / (len(_SWEEPS) - number)
-            sweep = Effort(effort.moves / len(_SWEEPS), seconds, _PART_ROUNDS, 1, begin)
-            rngs = rng.spawn(len(largest_first))
-            results = pool.map(partial(_anneal_part, sweep, deadline), largest_first, rngs)
-            for part, result in zip(largest_first, results, strict=True):
+class _LargeDay:
+    """Parts gain where the limits leave little room, and the whole day where they leave much."""
+
+    def __init__(
+        self,
+        search: Search,
+        start: Schedule,
+        effort: Effort,
+        rng: np.random.Generator,
+        pool: ThreadPoolExecutor,
+    ) -> None:
+        self.search, self.start, self.effort, self.rng, self.pool = search, start, effort, rng, pool
+        self.deadline = search_clock() + effort.seconds
+        self.typical = typical_link_cost(search, start)
+
+    def improved(self) -> Improved:
+        """One sweep over parts, a short trial of the whole, and then the way that gained more."""
+        steps = [self._sweep(self.start, 0)]
+        if self._goes_on(steps[-1]):
+            steps.append(self._whole(steps[-1].schedule, _TRIAL, _PART_ROUNDS))
+        if self._goes_on(steps[-1]) and self._whole_pays(*steps):
+            steps.append(self._whole(steps[-1].schedule, 1, self.effort.rounds))
+        else:
+            for number in range(1, len(_SWEEPS)):
+                if self._goes_on(steps[-1]):
+                    steps.append(self._sweep(steps[-1].schedule, number))
+        stopped = any(each.stopped for each in steps) or search_clock() > self.deadline
+        return replace(steps[-1], stopped=stopped)
+
+    def _goes_on(self, last: Improved) -> bool:
+        return not last.interrupted and search_clock() < self.deadline
+
+    def _whole_pays(self, swept: Improved, trial: Improved) -> bool:
+        """The trial came second, when the easiest gains were gone, so half as much will do."""
+        graph, scenarios = self.search.graph, self.search.goal.scenarios
+        assert scenarios is not None
+        schedules = self.start, swept.schedule, trial.schedule
+        before, between, after = (delay_and_reserve(graph, s, scenarios)[0] for s in schedules)
+        return trial.keeps_limits and between - after > max((before - between) / 2, 0)
+
+    def _whole(self, start: Schedule, share: float, rounds: int) -> Improved:
+        """With this `share` of the moves, and of the time that is left."""
+        effort = Effort(share * self.effort.moves, share * (self.deadline - search_clock()), rounds)
+        return anneal(self.search, start, effort, self.rng, self.pool.map)
+
+    def _sweep(self, start: Schedule, number: int) -> Improved:
+        """Each part once. What a part gains is kept, even if the sweep is cut short."""
+        graph, (begin, toll) = self.search.graph, _SWEEPS[number]
+        bare = replace(start, pulls_in=block_ends(graph, start), vehicle_ids=None, block_ids=None)
+        schedule, found, interrupted = housed(graph, bare), list[Improved](), False
+        try:
+            tolled = _tolled(self.search, toll * self.typical)
+            parts = sorted(parts_of(tolled, schedule, _PART, self.rng), key=lambda p: -p.share)
+            moves = _THREADS * self.effort.moves / len(_SWEEPS)
+            seconds = _THREADS * (self.deadline - search_clock()) / (len(_SWEEPS) - number)
+            each = partial(
+                _anneal_part, Effort(moves, seconds, _PART_ROUNDS, 1, begin), self.deadline
+            )
+            results = self.pool.map(each, parts, self.rng.spawn(len(parts)))
+            for part, result in zip(parts, results, strict=True):
                 schedule = with_part(graph, schedule, part, result.schedule)
                 found.append(result)
-            if search_clock() > deadline:
-                break
-    except KeyboardInterrupt:
-        pool.shutdown(cancel_futures=True)
-        interrupted = True
-    usage = Usage(graph, schedule)
-    latest = [each.worth for each in found if each.worth][-len(found) // len(_SWEEPS) :]
-    return Improved(
-        schedule,
-        keeps_limits=not any(limit.excess(usage) for limit in search.slots),
-        worth={k: float(np.median([each[k] for each in latest])) for k in latest[0]}
-        if latest
-        else {},
-        stopped=any(each.stopped for each in found) or search_clock() > deadline,
-        interrupted=interrupted,
-    )
+        except KeyboardInterrupt:
+            self.pool.shutdown(cancel_futures=True)
+            interrupted = True
+        usage = Usage(graph, schedule)
+        worths = [result.worth for result in found if result.worth] or [{}]
+        return Improved(
+            schedule,
+            keeps_limits=not any(limit.excess(usage) for limit in self.search.slots),
+            worth={name: float(np.median([w[name] for w in worths])) for name in worths[0]},
+            stopped=any(result.stopped for result in found),
+            interrupted=interrupted,
+        )
 
 
 def _tolled(search: Search, typical: float) -> Search:
