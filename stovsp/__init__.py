@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from stovsp.api.backtests import backtest, pool_backtests
     from stovsp.api.checks import check
     from stovsp.api.days import generate, import_history, read_day
+    from stovsp.api.evaluations import evaluate
     from stovsp.api.feeds import export_gtfs, export_tods, import_gtfs
     from stovsp.api.models import bound, compare, read_model, train
     from stovsp.api.problems import learn
     from stovsp.api.runtimes import runtimes
-    from stovsp.api.schedules import evaluate, explain, schedule
+    from stovsp.api.schedules import explain, schedule
     from stovsp.api.season import schedule_season
     from stovsp.api.studies import init, run_study
     from stovsp.api.suggestions import suggest
@@ -66,6 +67,7 @@ _HOMES = (
     "problem.day",
     "api.days",
     "api.schedules",
+    "api.evaluations",
     "api.models",
     "api.studies",
     "api.problems",

@@ -69,3 +69,19 @@ def test_a_model_that_knows_bad_days_opens_whole_and_draws_as_it_did():
     drawn = model.delay_model.draw(day, 4, np.random.default_rng(0), Use.SCORING).run_delay
     expected = json.loads((EXTENDED / "draws.json").read_text("utf-8"))
     assert drawn == pytest.approx(np.array(expected), abs=1e-5)
+
+
+REPLANNED = FROZEN.with_name("format-1-replanned")
+
+
+def test_a_schedule_that_drops_tasks_and_lets_others_leave_late(tmp_path):
+    day = stovsp.read_day(REPLANNED / "day")
+    # A ends 4 late, at 8:34. With turns of 5, B leaves 14 late and C 17 late, so only A, B and F
+    # are on time. Dropping D costs its own 150, and dropping E the default of 1,000.
+    cost = 2000 + 2 * (4 + 14 + 17) + 150 + 1000
+    expected = {"cost": cost, "cost_per_task": cost / 6, "cancellations": 2, "on_time_share": 0.5}
+    (written,) = write_days([day], tmp_path, overwrite=False)
+    for each in (day, stovsp.read_day(written)):
+        result = stovsp.evaluate(each, REPLANNED / "schedule.csv")
+        assert {name: result.figures[name] for name in expected} == pytest.approx(expected)
+        assert result.breaches == []

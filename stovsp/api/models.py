@@ -84,6 +84,11 @@ def train(
             raise InputError(f"there are {len(imitate)} schedules to imitate for {len(read)} days")
         pairs = zip(read, imitate, strict=True)
         targets = [as_schedule(each, day) for day, each in pairs]
+        for day in (day for day, each in zip(read, targets, strict=True) if each.replanned):
+            raise InputError(
+                f"{day.name}: the schedule to imitate has tasks that are cancelled or marked "
+                "leaves_late, which no plan can have. Give the morning's schedule"
+            )
     elif not settings.require:  # a safety test refuses a day given twice
         read = distinct_days(read)
     if out is not None:

@@ -14,7 +14,7 @@ from stovsp.report.words import ONLY_DELAYS, rules_in_words
 from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
-    from stovsp.api.schedules import Evaluation
+    from stovsp.api.evaluations import Evaluation
     from stovsp.problem.limits import Breach
 
 _FOR_A_BAND = 20  # scenarios

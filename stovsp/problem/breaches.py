@@ -1,6 +1,7 @@
 """The check of a schedule: every rule that it breaks, and every limit that it passes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,19 @@ from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Breach, Limit
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.problem.stops import stop_faults
+from stovsp.problem.stops import as_run, stop_faults
 from stovsp.problem.usage import Usage
 
 Faults = Iterator[tuple[str, str]]  # each as the rule, and the words for it
+# The faults that a task which leaves late makes good, as bits.
+_TOO_SOON = sum(1 << bit for bit, rule in enumerate(FAULTS) if rule in ("overlap", "min_turn"))
 
 
 def breaches(day: Day, schedule: Schedule, limits: Iterable[Limit]) -> list[Breach]:
+    """`limits` are those of `day`, which may also have the tasks that the schedule drops."""
+    if (running := day.without(schedule.cancelled)) is not day:
+        kept = day.tasks.others(schedule.cancelled)
+        return breaches(running, schedule, [_of_tasks(limit, kept) for limit in limits])
     usage = Usage(day.graph, schedule)
     faults = (
         *_of_connections(usage.graph, schedule),
@@ -27,9 +34,23 @@ def breaches(day: Day, schedule: Schedule, limits: Iterable[Limit]) -> list[Brea
     return [Breach(*fault) for fault in faults] + over
 
 
+def excused_connections(day: Day, schedule: Schedule) -> int:
+    """How many are too short on the timetable, and no breach because their task leaves late."""
+    graph = as_run(day.without(schedule.cancelled).graph, schedule)
+    links = graph.links_of(schedule)
+    return int(np.count_nonzero(graph.faults(links)[schedule.late[links.head]] & _TOO_SOON))
+
+
+def _of_tasks(limit: Limit, tasks: np.ndarray) -> Limit:
+    if limit.quota is None:
+        return limit
+    return replace(limit, quota=replace(limit.quota, group=limit.quota.group[tasks]))
+
+
 def _of_connections(graph: TaskGraph, schedule: Schedule) -> Faults:
     ids, links, places = graph.ids, graph.links_of(schedule), list(graph.travel.number)
     faults, wait = graph.faults(links), links.idle + graph.turn[links.tail]
+    faults[schedule.late[links.head]] &= ~_TOO_SOON
     for bit, (rule, words) in enumerate(FAULTS.items()):
         for i in np.flatnonzero(faults >> bit & 1):
             u, v = links.tail[i], links.head[i]

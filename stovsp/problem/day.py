@@ -1,6 +1,6 @@
 """A day: tasks, places, rules and scenarios."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -88,6 +88,34 @@ class Day:
             return self
         tasks = self.tasks
         return replace(self, tasks=replace(tasks, start=tasks.start + shift, end=tasks.end + shift))
+
+    def without(self, task_ids: Iterable[str]) -> "Day":
+        """This day less some tasks, and less all that names them. The others keep their order.
+
+        An id that it lacks is passed over, so a day that is already without them stays as it is.
+        """
+        gone = {task for task in task_ids if task in self.tasks.index}
+        if not gone:
+            return self
+        kept = self.tasks.others(gone)
+        if not len(kept):
+            raise InputError(f"{self.name}: every task is cancelled, and a day needs at least one")
+        rest = replace(
+            self,
+            tasks=self.tasks.of_tasks(kept),
+            scenarios=self.scenarios and self.scenarios.of_tasks(kept),
+            outcomes=self.outcomes and self.outcomes.of_tasks(kept),
+            forced=tuple(pair for pair in self.forced if gone.isdisjoint(pair)),
+            forbidden=tuple(pair for pair in self.forbidden if gone.isdisjoint(pair)),
+            transfers=tuple(t for t in self.transfers if gone.isdisjoint((t.before, t.after))),
+        )
+        # A charger at a place that only those tasks knew would now pass for a misspelling.
+        chargers = self.rules.charger_kw
+        if lost := chargers.keys() & (self.known_places - rest.known_places):
+            return rest.with_rules(
+                charger_kw={p: kw for p, kw in chargers.items() if p not in lost}
+            )
+        return rest
 
     def with_rules(self, **rules: Any) -> "Day":
         """This day with some settings of `day.toml` changed."""

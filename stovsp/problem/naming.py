@@ -1,6 +1,7 @@
 """Give a schedule's vehicles and blocks their ids."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,16 +15,31 @@ from stovsp.problem.stops import housed
 def named_schedule(day: Day, schedule: Schedule) -> Schedule:
     schedule = housed(day.graph, schedule)
     named = replace(schedule, vehicle_ids=_spread(schedule.runs, _vehicle_names(day, schedule)))
-    if not day.rules.in_blocks:
-        return named
+    return _with_blocks(day, named, todays_block_ids(day)) if day.rules.in_blocks else named
+
+
+def named_after(day: Day, schedule: Schedule, earlier: Schedule) -> Schedule:
+    """For a schedule that replaces an `earlier` one, and whose vehicles already have their names.
+
+    It has blocks if that one has, and each takes the id of the one that had most of its tasks.
+    """
+    day = day.without(schedule.cancelled)
+    schedule = housed(day.graph, schedule)
+    if earlier.block_ids is None:
+        return replace(schedule, block_ids=None)
+    had = dict(zip(earlier.task_ids, earlier.block_ids, strict=True))
+    ids = np.array([had.get(task, "") for task in schedule.task_ids], object)
+    return _with_blocks(day, schedule, ids, retired=had.values())
+
+
+def _with_blocks(
+    day: Day, schedule: Schedule, had: np.ndarray, retired: Iterable[str] = ()
+) -> Schedule:
+    """Each task `had` a block. A new block takes neither such an id nor a `retired` one."""
     ends = block_ends(day.graph, schedule)
-    blocks, today = schedule.cut_at(ends), todays_block_ids(day)
-    names = _inherited(blocks, today)
-    return replace(
-        named,
-        pulls_in=ends,
-        block_ids=_spread(blocks, _filled(names, len(blocks), "B", set(today))),
-    )
+    blocks = schedule.cut_at(ends)
+    names = _filled(_inherited(blocks, had), len(blocks), "B", {*had, *retired})
+    return replace(schedule, pulls_in=ends, block_ids=_spread(blocks, names))
 
 
 def todays_block_ids(day: Day) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from stovsp.problem.timetable import Timetable
 
 NONE = -1  # no task before, or after
 _BLANK = {"block_ids": None, "shift": 0} | dict.fromkeys(
-    ("depot", "vehicle_type", "charge_at", "top_up_at"), ""
+    ("depot", "vehicle_type", "charge_at", "top_up_at", "leaves_late"), ""
 )
 
 
@@ -27,6 +27,10 @@ class Schedule:
     `shift` is the whole minutes by which each task moves, or None where nothing is retimed.
     `depot` and `vehicle_type` are the vehicle's, and `charge_at` names any charger after the task.
     `top_up_at` names any charger on the way out to a vehicle's first task.
+
+    A day that is planned again may need two more. `leaves_late` is "yes" for a task that its
+    vehicle takes though it cannot be there in time. `cancelled` has the ids of the day's tasks that
+    no vehicle runs. They are not among `task_ids`, so the arrays fit `day.without(cancelled)`.
     """
 
     task_ids: np.ndarray
@@ -39,15 +43,20 @@ class Schedule:
     vehicle_type: np.ndarray | None = None
     charge_at: np.ndarray | None = None
     top_up_at: np.ndarray | None = None
+    leaves_late: np.ndarray | None = None
+    cancelled: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.following.setflags(write=False)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schedule) and self._rows() == other._rows()
+        if not isinstance(other, Schedule):
+            return False
+        return self._rows() == other._rows() and set(self.cancelled) == set(other.cancelled)
 
     def __repr__(self) -> str:
-        return f"Schedule({len(self.task_ids)} tasks, {self.vehicles} vehicles)"
+        dropped = f", {len(self.cancelled)} cancelled" if self.cancelled else ""
+        return f"Schedule({len(self.task_ids)} tasks, {self.vehicles} vehicles{dropped})"
 
     @cached_property
     def preceding(self) -> np.ndarray:
@@ -74,6 +83,18 @@ class Schedule:
     @property
     def last(self) -> np.ndarray:
         return np.array([run[-1] for run in self.runs])
+
+    @property
+    def late(self) -> np.ndarray:
+        """Which tasks are marked `leaves_late`."""
+        if self.leaves_late is None:
+            return np.zeros(len(self.task_ids), bool)
+        return self.leaves_late != ""
+
+    @property
+    def replanned(self) -> bool:
+        """Whether it drops tasks or lets them leave late, as no morning's plan does."""
+        return bool(self.cancelled) or bool(self.late.any())
 
     def cut_at(self, ends: np.ndarray | None) -> list[list[int]]:
         """The vehicles' runs, each cut after the tasks that `ends` marks."""
@@ -115,20 +136,27 @@ class Schedule:
         }
 
     def on(self, tasks: Timetable) -> "Schedule":
-        """The same schedule in the order of `tasks`, all of which it must have, and no other."""
-        if self.task_ids is tasks.ids:
+        """The same schedule in the order of `tasks`. It must run or drop each, and no other."""
+        if self.task_ids is tasks.ids and not self.cancelled:
             return self
         rows = self._rows()
         for task in (task for task in rows if task not in tasks.index):
             raise InputError(
                 f"vehicle {rows[task]['vehicle']} has task {task!r}, which the day lacks"
             )
-        if missing := [task for task in tasks.ids if task not in rows]:
+        for task in self.cancelled:
+            if task not in tasks.index:
+                raise InputError(f"the schedule cancels task {task!r}, which the day lacks")
+            if task in rows:
+                raise InputError(f"task {task!r} is cancelled, and also has a vehicle")
+        running = tasks.ids[tasks.others(self.cancelled)] if self.cancelled else tasks.ids
+        if missing := [task for task in running if task not in rows]:
             raise InputError(
                 f"the schedule leaves out {len(missing)} task(s), first {missing[0]!r}"
             )
-        columns = {n: [rows[task][n] for task in tasks.ids] for n in ("vehicle", *self.columns)}
-        return assigned(tasks.ids, columns.pop("vehicle"), **columns)
+        columns = {n: [rows[task][n] for task in running] for n in ("vehicle", *self.columns)}
+        cancelled = tuple(task for task in tasks.ids if task not in rows)
+        return replace(assigned(running, columns.pop("vehicle"), **columns), cancelled=cancelled)
 
 
 def assigned(
@@ -151,7 +179,7 @@ def assigned(
     return Schedule(task_ids, following, vehicles, pulls_in, blocks, **as_arrays(columns))
 
 
-def as_arrays(columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def as_arrays(columns: Mapping[str, Any]) -> dict[str, Any]:
     return {n: np.array(each, int if n == "shift" else object) for n, each in columns.items()}
 
 

@@ -14,6 +14,7 @@ MAX_PAIRS = 10_000_000  # rows of travel, connections or transfers
 MAX_DEPOTS, MAX_CHARGERS, MAX_TYPES = 100, 200, 20
 MAX_SHIFT = 240  # minutes that a task may be allowed to move
 MAX_MINUTES = 1e6  # any time or delay, either side of zero
+MAX_COST = 1e18
 
 
 def check_size(source: str, tasks: int, scenarios: int = 0) -> None:

@@ -1,7 +1,7 @@
 """The tasks of a day."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -61,10 +61,28 @@ class Timetable:
         values = self.columns.get(column, np.full(len(self), np.nan))
         return np.array([as_number(value) for value in values.tolist()])
 
+    def of_tasks(self, tasks: np.ndarray) -> "Timetable":
+        """The timetable of just these `tasks` (rising)."""
+        names = [each.name for each in fields(self) if each.name != "columns"]
+        arrays = {name: getattr(self, name)[tasks] for name in names}
+        columns = {name: values[tasks] for name, values in self.columns.items()}
+        return Timetable(**arrays, columns=columns)
+
+    def others(self, task_ids: Collection[str]) -> np.ndarray:
+        """The indices of the tasks that are not among `task_ids`."""
+        left_out = set(task_ids)
+        return np.flatnonzero([task not in left_out for task in self.ids])
+
     def during(self, first_hour: float, last_hour: float) -> np.ndarray:
         """Which tasks start from one local hour up to another. The span may cross midnight."""
         since = ((self.start + self.start_offset) / 60 - first_hour) % 24
         return since < ((last_hour - first_hour) % 24 or 24)
+
+
+def cancel_costs(tasks: Timetable, default: float) -> np.ndarray:
+    """What it costs to drop each task: its own `cancel_cost`, or else `default`."""
+    own = tasks.numbers("cancel_cost")
+    return np.where(np.isnan(own), default, own)
 
 
 def as_number(value: object) -> float:

@@ -11,7 +11,7 @@ from stovsp.problem.schedule import Schedule
 from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
 from stovsp.report.day.charging import charging_parts
 from stovsp.report.day.gantt import block_word, gantt
-from stovsp.report.day.tables import changes_part, fragile_part, moved_part
+from stovsp.report.day.tables import changes_part, dropped_part, fragile_part, late_part, moved_part
 from stovsp.report.page import Item, Part, render
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
@@ -20,6 +20,7 @@ from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.figures import DELAY_FIGURES, FIGURES
 from stovsp.study.today import AgainstToday
+from stovsp.study.whole_day import run_whole_day
 
 _ROWS = 15
 _LOOKS = {"plan": look("learned"), "today": look("current")}
@@ -33,20 +34,26 @@ def day_page(
     extra: Sequence[Part] = (),
 ) -> str:
     """`extra` parts stand just above the chart, to which `Item.row_tasks` links their rows."""
-    day = prepared.day
-    scenarios = day.scenarios or no_delays(len(day.tasks))
-    runs = {"plan": run_schedule(day.graph, schedule, scenarios)}
-    if prepared.today:
-        runs["today"] = run_schedule(day.graph, prepared.today, scenarios)
+    whole, day = prepared.day, prepared.day.without(schedule.cancelled)
+    scenarios = whole.scenarios or no_delays(len(whole.tasks))
+    runs = {"plan": run_whole_day(whole, schedule, scenarios)}
+    today = None if schedule.cancelled else prepared.today  # which runs other trips
+    if today:
+        runs["today"] = run_schedule(day.graph, today, scenarios)
     size = f"{counted(len(day.tasks), 'trip')} with {counted(schedule.vehicles, 'vehicle')}"
-    lead = [f"The {policy} policy runs {size}.", *_standing(day, runs["plan"], contrast)]
+    lead = [f"The {policy} policy runs {size}."]
+    if schedule.cancelled:
+        lead.append(f"It drops {counted(len(schedule.cancelled), 'trip')}.")
+    lead += _standing(day, runs["plan"], contrast)
     if prepared.shortfall:
         lead.append(str(prepared.shortfall))
     changed = contrast and (contrast.changed or contrast.better or contrast.worse)
     parts = [
         _against_today(contrast) if contrast else None,
         *extra,
-        _chart(day, schedule, prepared.today),
+        dropped_part(whole, schedule),
+        late_part(day, schedule),
+        _chart(day, schedule, today),
         *charging_parts(day, runs["plan"], runs.get("today")),
         moved_part(day, schedule),
         changes_part(day, runs["plan"], runs["today"], contrast) if contrast and changed else None,
@@ -66,7 +73,9 @@ def day_page(
 
 def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list[str]:
     """What the headline's figures rest on."""
-    alone = [] if contrast else ["The day has no current schedule to set it against."]
+    alone = (
+        [] if contrast or day.current else ["The day has no current schedule to set it against."]
+    )
     if not day.scenarios:
         return [*alone, "The day has no delay scenarios, so nothing here says how it holds up."]
     if contrast:
@@ -142,4 +151,5 @@ def _punctuality(day: Day, runs: dict[str, Performance]) -> Part:
         items.append(Item(f"By {kind}, least punctual first", by_route, half=True))
     rules = day.rules
     text = f"On time is at most {rules.on_time_minutes:g} minutes late at the {rules.on_time_at}."
-    return Part("Punctuality", [text], items)
+    dropped = "These charts leave out the trips that are dropped."
+    return Part("Punctuality", [text], items, [dropped] * bool(runs["plan"].schedule.cancelled))

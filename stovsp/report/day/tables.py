@@ -83,6 +83,41 @@ def moved_part(day: Day, schedule: Schedule) -> Part | None:
     return Part("Moved trips", [text], [item], [rest] * (len(shown) < len(moved)))
 
 
+def dropped_part(day: Day, schedule: Schedule) -> Part | None:
+    """`day` is the whole day."""
+    if not schedule.cancelled:
+        return None
+    tasks = day.tasks
+    rows = [
+        [trip_name(tasks, v), f"{end_time(tasks, v)} at {end_place(tasks, v)}", tasks.ids[v]]
+        for v in sorted(tasks.index[task] for task in schedule.cancelled)
+    ]
+    text = (
+        "No vehicle runs these, so the chart leaves them out. In the figures, each counts as a "
+        "cancellation, has its cost, and is not on time."
+    )
+    return Part("Dropped trips", [text], [Item(table=(["trip", "due", "id"], rows))])
+
+
+def late_part(day: Day, schedule: Schedule) -> Part | None:
+    if not len(late := np.flatnonzero(schedule.late)):
+        return None
+    tasks, shift, before = day.tasks, schedule.shift, schedule.preceding
+    block = {task: name for name, block in schedule.blocks.items() for task in block}
+    rows = [
+        [
+            trip_name(tasks, v, shift),
+            "nothing: it comes first" if before[v] == NONE else trip_name(tasks, before[v], shift),
+            block[tasks.ids[v]],
+        ]
+        for v in late.tolist()
+    ]
+    text = "Their vehicles cannot be there in time. The chart shows them at their timetabled times."
+    table = ["trip", "after", block_word(day, schedule)], rows
+    item = Item(table=table, row_tasks=[[tasks.ids[v]] for v in late])
+    return Part("Trips that leave late", [text], [item])
+
+
 def changes_part(day: Day, plan: Performance, today: Performance, contrast: AgainstToday) -> Part:
     tasks, lanes = day.tasks, lanes_of(day, plan.schedule, with_today=True)
     old, new = lanes.before[lanes.twin[lanes.planned]], lanes.before[lanes.planned]

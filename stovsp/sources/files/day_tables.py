@@ -17,6 +17,7 @@ from stovsp.problem.scenarios import STORED, Kind, Scenarios, make_scenarios
 from stovsp.problem.shifts import Transfer
 from stovsp.problem.sizes import (
     MAX_CHARGERS,
+    MAX_COST,
     MAX_DEPOTS,
     MAX_MINUTES,
     MAX_NAMED,
@@ -45,6 +46,7 @@ FORMS = {
             "shift_earlier",
             "shift_later",
             "km",
+            "cancel_cost",
             "date",
         ),
         keep_others=True,
@@ -133,15 +135,16 @@ def task_columns(
         lambda i: f"is before the start {table['start'][i]!r} (after midnight, write 24:15)",
     )
     turn = table.numbers("min_turn", 0, MAX_MINUTES, optional=True)
-    leeway = {
-        name: table.numbers(name, 0, MAX_SHIFT, optional=True)
-        for name in ("shift_earlier", "shift_later")
+    bounds = {"shift_earlier": MAX_SHIFT, "shift_later": MAX_SHIFT, "cancel_cost": MAX_COST}
+    # A column km may be there for people to read, so it need be sound only where it is used.
+    if measured:
+        bounds["km"] = MAX_MINUTES
+    numbers = {
+        name: table.numbers(name, 0, most, optional=True)
+        for name, most in bounds.items()
         if name in table
     }
-    # A column km may be there for people to read, so it need be sound only where it is used.
-    if "km" in table and measured:
-        leeway["km"] = table.numbers("km", 0, MAX_MINUTES, optional=True)
-    return table.cells | times | leeway | {"min_turn": turn}
+    return table.cells | times | numbers | {"min_turn": turn}
 
 
 def read_places(places: Table | None, travel: Table | None) -> Places:

@@ -1,6 +1,7 @@
 """Schedules as tables. Times, places and lateness are there for people, and are not read back."""
 
 import datetime
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,17 +14,28 @@ from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.schedule import Schedule, assigned
 from stovsp.problem.sizes import MAX_TASKS
 from stovsp.problem.stops import as_run, housed
-from stovsp.problem.timetable import clock_text
+from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.simulation.metrics import run_schedule
 from stovsp.sources.files.day_tables import known_tasks
 from stovsp.sources.files.reader import Form, read_table
-from stovsp.sources.files.table import Reading, check_tables
+from stovsp.sources.files.table import Reading, Table, check_tables
 from stovsp.sources.files.times import DAY, parse_date
+
+log = logging.getLogger(__name__)
 
 _CALLS = "charge_at", "top_up_at"
 _FORM = Form(
     ("vehicle", "task_id"),
-    ("date", "block", "shift_minutes", "depot", "vehicle_type", *_CALLS),
+    (
+        "date",
+        "block",
+        "shift_minutes",
+        "depot",
+        "vehicle_type",
+        *_CALLS,
+        "leaves_late",
+        "cancelled",
+    ),
     aliases={"block_id": "vehicle", "trip_id": "task_id"},
     most_rows=MAX_TASKS,
 )
@@ -32,9 +44,11 @@ _FORM = Form(
 def read_schedule(
     source: Path | pd.DataFrame, reading: Reading, day: Day | None = None
 ) -> Schedule:
-    """With `day`, the schedule must have each of its tasks, and no other."""
-    table = read_table(source, _FORM, reading, "schedule")
-    vehicles, tasks = table.filled("vehicle"), table.filled("task_id")
+    """With `day`, the schedule must run or cancel each of its tasks, and have no other."""
+    whole = read_table(source, _FORM, reading, "schedule")
+    dropped = _dropped_rows(whole)
+    table = whole.where(~dropped)
+    vehicles, tasks = table.filled("vehicle"), whole.filled("task_id")
     blocks = table.filled("block") if any(table["block"]) else None
     columns = {}
     if any(table["shift_minutes"]):
@@ -47,15 +61,34 @@ def read_schedule(
             some = ", ".join(sorted(known - {""})[:8])
             unknown = ~table.among(name, known) & bool(known)
             table.fault(unknown, name, f"is not one of this day's: {some}")
-    table.unique("task_id")
+    if (late := table.flags("leaves_late")).any():
+        columns["leaves_late"] = np.where(late, "yes", "")
+    whole.unique("task_id")
     if day is not None:
-        known_tasks(table, "task_id", day.tasks.index)
-    check_tables(table)
+        known_tasks(whole, "task_id", day.tasks.index)
+    check_tables(whole)
     try:
-        schedule = assigned(tasks, vehicles, blocks, **columns)
+        running = assigned(tasks[~dropped], vehicles, blocks, **columns)
+        schedule = replace(running, cancelled=tuple(tasks[dropped]))
         return schedule.on(day.tasks) if day else schedule
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
+
+
+def _dropped_rows(table: Table) -> np.ndarray:
+    """A row with a vehicle runs, since `cancelled` there may be an operator's own remark."""
+    marked, unassigned = table.flags("cancelled", checked=False), table["vehicle"] == ""
+    if len(both := np.flatnonzero(marked & ~unassigned)):
+        log.warning(
+            "%s is not obeyed, as the row has a vehicle (%d such row(s)). To drop a task, leave "
+            "its vehicle blank",
+            table.cite(both[0], "cancelled"),
+            len(both),
+        )
+    dropped = marked & unassigned
+    if len(table) and dropped.all():
+        table.faults.append(f"{table.name}: cancels every task, and at least one must run")
+    return dropped
 
 
 def _choices(day: Day | None) -> dict[str, set[str]]:
@@ -91,8 +124,23 @@ def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, s
 def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
     """A row for each task. The empty run and the idle time are those before it.
 
-    Times are those after any shift.
+    Times are those after any shift. The tasks that are dropped come last, with no vehicle.
     """
+    frame = _running_frame(day.without(schedule.cancelled), schedule)
+    if schedule.cancelled:
+        tasks = day.tasks.of_tasks(np.array([day.tasks.index[t] for t in schedule.cancelled]))
+        dropped = pd.DataFrame({"task_id": tasks.ids, **_times(tasks), **_places(tasks)})
+        # With the blank of each column's own kind, so that shifts stay whole numbers.
+        kinds = {name: frame[name].dtype.kind for name in frame if name not in dropped}
+        blanks = {name: {"f": np.nan, "i": 0}.get(kind, "") for name, kind in kinds.items()}
+        parts = frame.assign(cancelled=""), dropped.assign(**blanks, cancelled="yes")
+        frame = pd.concat(parts, ignore_index=True)
+    if day.rules.date and "trip_id" in day.tasks.columns:  # so that `export gtfs` needs no date
+        frame["date"] = day.rules.date.isoformat()
+    return frame
+
+
+def _running_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
     tasks = day.moved(schedule.shift).tasks
     graph, schedule = as_run(day.graph, schedule), housed(day.graph, schedule)
     links = graph.links_of(schedule)
@@ -103,17 +151,9 @@ def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
         "vehicle": schedule.vehicle_ids,
         "task_id": tasks.ids,
         **({} if schedule.block_ids is None else {"block": schedule.block_ids}),
-        "start": [clock_text(time) for time in tasks.start + tasks.start_offset],
-        "end": [clock_text(time) for time in tasks.end + tasks.end_offset],
+        **_times(tasks),
         **({} if schedule.shift is None else {"shift_minutes": schedule.shift}),
-        "origin": tasks.origin,
-        "destination": tasks.destination,
-        **{
-            name: tasks.columns[name]
-            for name in ("origin_name", "destination_name")
-            if name in tasks.columns
-        },
-        **({"route": tasks.route} if any(tasks.route) else {}),
+        **_places(tasks),
         "empty_run_minutes": empty.round(2) + 0.0,
         "idle_minutes": idle.round(2) + 0.0,
         **{n: each for n, each in schedule.columns.items() if n in ("depot", "vehicle_type")},
@@ -123,10 +163,27 @@ def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
         lateness = run_schedule(day.graph, schedule, day.scenarios).lateness.mean(axis=1)
         assumed = day.scenarios.source.assumed
         columns["expected_lateness" + "_assumed_delays" * assumed] = lateness.round(2)
-    frame = pd.DataFrame(columns).iloc[np.concatenate(schedule.runs)].reset_index(drop=True)
-    if day.rules.date and "trip_id" in tasks.columns:  # so that `export gtfs` needs no date
-        frame["date"] = day.rules.date.isoformat()
-    return frame
+    if schedule.late.any():
+        columns["leaves_late"] = schedule.leaves_late
+    return pd.DataFrame(columns).iloc[np.concatenate(schedule.runs)].reset_index(drop=True)
+
+
+def _times(tasks: Timetable) -> dict[str, list[str]]:
+    return {
+        "start": [clock_text(time) for time in tasks.start + tasks.start_offset],
+        "end": [clock_text(time) for time in tasks.end + tasks.end_offset],
+    }
+
+
+def _places(tasks: Timetable) -> dict[str, np.ndarray]:
+    """Where each task runs: its two ends, their names, and its route."""
+    names = [name for name in ("origin_name", "destination_name") if name in tasks.columns]
+    return {
+        "origin": tasks.origin,
+        "destination": tasks.destination,
+        **{name: tasks.columns[name] for name in names},
+        **({"route": tasks.route} if any(tasks.route) else {}),
+    }
 
 
 def _charging(graph: TaskGraph, schedule: Schedule) -> dict[str, object]:

@@ -12,6 +12,8 @@ import pandas as pd
 from stovsp.errors import InputError, nearest
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null"})
+_YES = frozenset({"yes", "y", "true", "x", "1", "1.0"})
+_NO = MISSING | {"no", "n", "false", "0", "0.0"}
 _SHOWN = 10  # rows named for each kind of fault
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -112,6 +114,13 @@ class Table:
 
     def blank(self, column: str) -> np.ndarray:
         return self.convert(column, lambda text: text.casefold() in MISSING, bool)
+
+    def flags(self, column: str, checked: bool = True) -> np.ndarray:
+        """Where a cell says yes. If `checked`, one that is not yes, no or blank is a fault."""
+        words = self.convert(column, str.casefold, object)
+        if checked:
+            self.fault(~np.isin(words, [*_YES, *_NO]), column, "should be yes, no or blank")
+        return np.isin(words, [*_YES])
 
     def floats(self, column: str) -> np.ndarray:
         """NaN where a cell is no finite number. Decimal commas are read as such."""
