@@ -86,6 +86,8 @@ def import_history(
     carriers: Sequence[str] = (),
     timezone: str | None = None,
     keep: Sequence[str] = (),
+    types: PathLike | pd.DataFrame | None = None,
+    aircraft: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
     encoding: str = "utf-8",
@@ -97,7 +99,9 @@ def import_history(
     `feed` is the GTFS feed that bus records refer to. GTFS-Realtime trip updates need it, and may
     be files, folders, zips or tars. TIDES `stop_visits` may come with `trips_performed`.
     `carriers` picks airlines by code, `timezone` is the local zone for times in UTC, and `keep`
-    names further columns to carry into the tasks as context. See `help(stovsp)` for the rest.
+    names further columns to carry into the tasks as context.
+    `types` is a table of `vehicle` and `vehicle_type`, and each task keeps the type that ran it.
+    `aircraft` says that a plain table is of flights. See `help(stovsp)` for the rest.
     The result has `days`, one for each date, and `to_frame()`, which summarises them.
     """
     reading = Reading(encoding, columns or {}, date_order)
@@ -109,6 +113,8 @@ def import_history(
         timezone=timezone,
         context=keep,
         feed=Path(feed) if feed else None,
+        types=types if types is None or isinstance(types, pd.DataFrame) else Path(types),
+        aircraft=aircraft,
     )
     reading.check_columns()
     if out is not None:

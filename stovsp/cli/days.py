@@ -63,13 +63,19 @@ def import_history(
     carrier: Annotated[list[str] | None, typer.Option(help="Keep this airline only.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Local zone, for times in UTC.")] = None,
     keep: Annotated[list[str] | None, typer.Option(help="A column to keep, as context.")] = None,
+    types: Annotated[
+        Path | None, typer.Option(help="Each vehicle's type: vehicle,vehicle_type.")
+    ] = None,
+    aircraft: Annotated[
+        bool, typer.Option("--aircraft", help="A plain table is of flights, and not of buses.")
+    ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Make days from US on-time records, TIDES, GTFS-Realtime, or a plain table of trips."""
     history = stovsp.import_history(
         records, rules=given.rules, carriers=carrier or (), timezone=timezone, keep=keep or (),
-        feed=feed, out=out, overwrite=overwrite, **given.reading,
+        feed=feed, types=types, aircraft=aircraft, out=out, overwrite=overwrite, **given.reading,
     )  # fmt: skip
     tally = history.tally
     frame = history.to_frame()
@@ -77,7 +83,8 @@ def import_history(
         counts = {"rows": tally.rows, "skipped": tally.skipped, "days": history.summary}
         why = {"doubted": tally.doubted, "joins": history.joins, "splits": history.splits}
         why |= {"notes": tally.notes}
-        more = {"damaged": tally.damaged, "achieved_turn": history.achieved_turn}
+        more: dict[str, Any] = {"damaged": tally.damaged, "achieved_turn": history.achieved_turn}
+        more |= {"aircraft": history.aircraft, "types": history.types}
         return print_json(counts | why | more)
     kept = f"{frame['tasks'].sum():,} of {tally.rows:,} {tally.unit}"
     print(f"Kept {kept}, as {len(frame)} day(s) in {out}")
@@ -91,6 +98,10 @@ def import_history(
     print(f"\n{modelled:,} modelled against {real:,} real vehicle-days.")
     _print_counts("A vehicle's day was kept whole across:", history.joins)
     _print_counts("Each further modelled vehicle comes from:", history.splits)
+    if history.aircraft and not history.types:
+        print("Any aircraft may fly any flight, as none has a type. --types gives each its own.")
+    elif history.aircraft or types:
+        _print_counts("Each task keeps its type. The most vehicles on one day are:", history.types)
     if history.achieved_turn is not None:
         print(
             f"Vehicles that arrived late turned in {history.achieved_turn:.0f} minutes (median). "

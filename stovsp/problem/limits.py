@@ -98,9 +98,11 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
 def fleet_limits(day: Day, spare: int) -> list[Limit]:
     """The day's own limits by place and by type. `spare` vehicles may begin beyond them."""
     rules, tasks, limits = day.rules, day.tasks, []
-    if day.vehicles and rules.start_vehicles is not None:
-        raise InputError(f"{day.name}: give vehicles.csv or start_vehicles, not both")
-    if rules.start_vehicles is not None:
+    if day.vehicles and rules.start_vehicles not in (None, Counter(v.place for v in day.vehicles)):
+        raise InputError(
+            f"{day.name}: give vehicles.csv or start_vehicles, not both, unless they agree"
+        )
+    if rules.start_vehicles is not None and not day.vehicles:
         most = {f"at {place}": count for place, count in rules.start_vehicles.items()}
         words = "more begin than start_vehicles allows (too many: {too_many})"
         quota = make_quota("at " + tasks.origin, most)

@@ -19,9 +19,10 @@ def _airports() -> dict[str, tuple[str, float, float]]:
     }
 
 
-def airport_point(code: str) -> tuple[float, float]:
-    """The latitude and longitude of a known airport."""
-    return _airports()[code.upper()][1:]
+def airport_point(code: str) -> tuple[float, float] | None:
+    """The latitude and longitude of an airport, if there is one with this code."""
+    airport = _airports().get(code.upper())
+    return airport[1:] if airport else None
 
 
 @cache
@@ -30,6 +31,11 @@ def zone_named(name: str) -> ZoneInfo | None:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         return None
+
+
+def place_zone(place: str, zones: Mapping[str, str]) -> ZoneInfo | None:
+    """The zone that `zones` gives a place, or else that of the airport with this code."""
+    return zone_named(zones.get(place) or _airports().get(place.upper(), ("",))[0])
 
 
 def utc_offset(zone: ZoneInfo, ordinal: float, minutes: float, fold: int = 0) -> float:
@@ -44,7 +50,7 @@ def utc_offsets(
     """The offset at each place and local time of one date. NaN where the zone is unknown."""
     offsets = np.full(len(places), np.nan)
     for i, (place, local) in enumerate(zip(places, np.nan_to_num(minutes), strict=True)):
-        if zone := zone_named(zones.get(place) or _airports().get(place.upper(), ("",))[0]):
+        if zone := place_zone(place, zones):
             offsets[i] = utc_offset(zone, ordinal, local)
     return offsets
 

@@ -16,16 +16,19 @@ _LONGEST_GUESS = 30.0  # minutes
 EMPTY_RUN = "an empty run in the records"
 NEARBY = "another bay, or a stop nearby"
 MISSING_TRIP = "a trip that is not in the records"
+MISSING_FLIGHT = "a flight that is not in the records"
 UNKNOWN_RUN = "an empty run that is not in the records"
 
 
 def by_air(tasks: Timetable, u: int, v: int) -> Bridge:
     """A ferry flight, or flights abroad, which the records leave out."""
-    a, b = on_sphere(
-        np.array([airport_point(tasks.destination[u]), airport_point(tasks.origin[v])])
-    )
+    points = [airport_point(tasks.destination[u]), airport_point(tasks.origin[v])]
+    if None in points:
+        # With no distance to go by, it takes as long as the timetable allows, up to a usual flight.
+        return Bridge(MISSING_FLIGHT, float(np.median(tasks.length)))
+    a, b = on_sphere(np.array(points))
     cruise = round(float(np.linalg.norm(a - b)) / _KM_A_MINUTE)
-    return Bridge("a flight that is not in the records", cruise + _GROUND_MINUTES, least=cruise)
+    return Bridge(MISSING_FLIGHT, cruise + _GROUND_MINUTES, least=cruise)
 
 
 def by_road(empty_runs: pd.DataFrame, tasks: Timetable, u: int, v: int) -> Bridge:

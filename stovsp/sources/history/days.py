@@ -4,7 +4,7 @@ import datetime
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.delays.split import Split, split_history
-from stovsp.delays.whole_days import SHORT_TURN
+from stovsp.delays.whole_days import SHORT_TURN, Bridges
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.places import Places
@@ -21,13 +21,13 @@ from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import unused_name
 from stovsp.problem.sizes import check_size
 from stovsp.problem.timetable import make_timetable
-from stovsp.sources.files.clocks import on_one_clock, zone_named
+from stovsp.sources.files.clocks import on_one_clock, place_zone, zone_named
 from stovsp.sources.files.day_reader import rules_from, warn_of_spellings
 from stovsp.sources.files.reader import plain_name
 from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.days import PULL_IN_AFTER, ROADS
-from stovsp.sources.history import bridges, flights, trips
+from stovsp.sources.history import bridges, fleet, flights, trips
 from stovsp.sources.history.gather import history_tables
 from stovsp.sources.history.parts import whole_trips
 from stovsp.sources.history.planned import Planned
@@ -35,7 +35,7 @@ from stovsp.sources.history.records import RECORD_COLUMNS, UNDATED, marked
 
 log = logging.getLogger(__name__)
 
-_FLIGHTS = {"vehicle_cost": 0, "clock": "local", "on_time_minutes": 15}
+_FLIGHTS = {"vehicle_cost": 0, "on_time_minutes": 15}
 _BUSES = {"on_time_minutes": 5, "pull_in_after": PULL_IN_AFTER}
 _ADDED = "a trip added to the timetable, kept as a task"
 _SAME_ROW = ["date", "start", "end", "task_id", "current_vehicle", "origin", "destination"]
@@ -46,6 +46,7 @@ class History:
     """`summary` has a row for each day. `achieved_turn` is the median turn of late vehicles.
 
     `joins` counts what vehicles' days were kept whole across, and `splits` why others were split.
+    `aircraft` says whether the vehicles are aircraft, and `types` has the most of each on one day.
     """
 
     days: list[Day]
@@ -54,6 +55,8 @@ class History:
     achieved_turn: float | None
     joins: Counter[str]
     splits: Counter[str]
+    aircraft: bool = False
+    types: Counter[str] = field(default_factory=Counter)
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary)
@@ -68,9 +71,17 @@ def import_history(
     timezone: str | None = None,
     context: Sequence[str] = (),
     feed: Path | None = None,
+    types: Path | pd.DataFrame | None = None,
+    aircraft: bool = False,
 ) -> History:
-    """`context` names further columns to keep, and `feed` is the records' GTFS feed."""
+    """`context` names further columns to keep, and `feed` is the records' GTFS feed.
+
+    `types` is a table of each vehicle's type. Records on local clocks are always of `aircraft`.
+    """
     given = rules_from(overrides, "options", reading)
+    if aircraft and feed:
+        raise InputError("--feed is for the records of buses, so it does not go with --aircraft")
+    type_of = None if types is None else fleet.read_types(types, reading)
     tally = Tally()
     context = [plain_name(name) for name in context]
     zone = zone_named(timezone) if timezone else None
@@ -78,7 +89,7 @@ def import_history(
         raise InputError(f"--timezone {timezone}: is not a time zone, such as America/Chicago")
     forms = [replace(f, required=(*f.required, *context)) for f in (trips.FORM, flights.FORM)]
     frames = []
-    by_air = set()
+    local_clocks = set()
     planned = Planned(feed, reading, zone) if feed else None
     zone = planned.zone if planned else zone
     for table, form in history_tables(paths, forms, reading, planned, context, tally):
@@ -91,13 +102,19 @@ def import_history(
                 log.warning(
                     "%s: times are in UTC; give --timezone for local hours of the day", table.name
                 )
-        by_air.add(form is forms[1] or given.clock == "local")
+        local_clocks.add(form is forms[1] or given.clock == "local")
         check_tables(table)
     if not frames:
         raise _nothing_usable(paths, tally)
-    if len(by_air) > 1:
+    if len(local_clocks) > 1:
         raise InputError("these files mix flights and other trips; import them separately")
-    rules = given.inheriting(_FLIGHTS if True in by_air else _BUSES | (ROADS if planned else {}))
+    if True in local_clocks:
+        rules = given.inheriting(_FLIGHTS | {"clock": "local"})
+    else:
+        rules = given.inheriting(_FLIGHTS if aircraft else _BUSES | (ROADS if planned else {}))
+    # Only on request, since it changes the plans for records of several carriers.
+    by_type = aircraft or type_of is not None
+    aircraft = aircraft or rules.clock == "local"
     frame = pd.concat(frames, ignore_index=True).fillna({"direction_id": ""})
     frame, empty_runs = frame[~marked(frame, "_empty")], frame[marked(frame, "_empty")]
     frame = _without_lost_diversions(_without_repeats(frame, tally), tally)
@@ -107,28 +124,50 @@ def import_history(
     if frame.empty:
         raise _nothing_usable(paths, tally)
     frame = _with_modes_as_types(frame)
+    if type_of is not None:
+        frame = fleet.with_types(frame, type_of)
+    frame = fleet.with_carriers_as_types(frame)
+    if aircraft and "clock" not in rules.model_fields_set and not zone:
+        _warn_of_zones(frame)
     warn_of_spellings(str(paths[0]), frame)
     by_date = {ordinal: whole_trips(rows, tally) for ordinal, rows in frame.groupby("date")}
     _warn_of_losses(tally)
-    if rules.clock == "local" and frame["vehicle_type"].nunique() == 1:
+    if aircraft and type_of is None and frame["vehicle_type"].nunique() == 1:
         by_date = {ordinal: rows.drop(columns="vehicle_type") for ordinal, rows in by_date.items()}
-    elif rules.clock == "local":
+    elif aircraft and type_of is None:
         log.warning("each carrier or type keeps its own aircraft; --carrier picks one carrier")
 
     splits, summary = [], []
     for ordinal, rows in by_date.items():
         runs = empty_runs[empty_runs["date"] == ordinal].drop_duplicates(_SAME_ROW)
-        splits.append(_day(int(ordinal), rows, runs, rules, planned))
-        summary.append(_summary(splits[-1], rows))
+        ways = bridges.by_air if aircraft else partial(bridges.by_road, runs)
+        split = _day(int(ordinal), rows, ways, rules, planned)
+        if aircraft:
+            split = replace(split, day=fleet.with_overnight_places(split.day, by_type))
+        splits.append(split)
+        summary.append(_summary(split, rows))
+    days = [split.day for split in splits]
     turns = [turn for split in splits for turn in split.turns]
     return History(
-        [split.day for split in splits],
+        days,
         summary,
         tally,
         achieved_turn=float(np.median(turns)) if turns else None,
         joins=sum((split.joins for split in splits), Counter()),
         splits=sum((split.splits for split in splits), Counter()),
+        aircraft=aircraft,
+        types=fleet.vehicles_by_type(days),
     )
+
+
+def _warn_of_zones(frame: pd.DataFrame) -> None:
+    """Airlines write local times, which on one clock would give flights the wrong length."""
+    zones = {place_zone(place, {}) for place in {*frame["origin"], *frame["destination"]}}
+    if None not in zones and len(zones) > 1:
+        log.warning(
+            "these airports lie in several time zones, and all times are read on one clock. "
+            "Give --clock local if they are local times, or --clock single if they are not"
+        )
 
 
 def _warn_of_losses(tally: Tally) -> None:
@@ -182,7 +221,7 @@ def _with_modes_as_types(frame: pd.DataFrame) -> pd.DataFrame:
 def _day(
     ordinal: int,
     rows: pd.DataFrame,
-    empty_runs: pd.DataFrame,
+    ways: Bridges,
     rules: Rules,
     planned: Planned | None,
 ) -> Split:
@@ -204,18 +243,12 @@ def _day(
         Day(name, tasks, rules, planned.places(tasks, rules.depot) if planned else Places()),
         departure,
         arrival,
-        bridges.by_air if rules.clock == "local" else partial(bridges.by_road, empty_runs),
+        ways,
     )
     day = split.day
-    # One bus may run several blocks, but an aircraft really is where it spent the night.
-    if rules.clock == "local" and day.current and rules.start_vehicles is None:
-        began = day.tasks.origin[day.current.first]
-        day = day.with_rules(
-            start_vehicles=dict(zip(*np.unique(began, return_counts=True), strict=True))
-        )
     split.joins[_ADDED] = int(marked(rows, "_added").sum())
     split.splits["no vehicle id"] = int((rows["current_vehicle"] == "").sum()) if day.current else 0
-    return replace(split, day=day)
+    return split
 
 
 def _summary(split: Split, rows: pd.DataFrame) -> dict[str, Any]:

@@ -12,9 +12,12 @@ from stovsp.sources.files.table import Table
 from stovsp.sources.files.tally import RowFilter
 
 # Beside these a record has the columns of a task. Delays are NaN where they were not observed.
-# A record may also have the `_trip` that it is all or part of, its `_mode`, whether it was `_added`
-# to the timetable, and whether it is an `_empty` run and so no task. No kept column is named so.
-RECORD_COLUMNS = ("date", "departure_delay", "arrival_delay", "_trip", "_mode", "_added", "_empty")
+# A record may also have the `_trip` that it is all or part of, its `_mode` or `_carrier`, whether
+# it was `_added` to the timetable, and whether it is an `_empty` run and so no task. No kept column
+# is named so.
+RECORD_COLUMNS = (
+    "date", "departure_delay", "arrival_delay", "_trip", "_mode", "_carrier", "_added", "_empty",
+)  # fmt: skip
 UNDATED = 0
 LONGEST_DELAY = 3 * 1440  # minutes; a longer one is a slip in the date
 # The Bureau's older files have UNKNOW, with the first letter damaged in some years.

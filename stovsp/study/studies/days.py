@@ -106,15 +106,16 @@ def named_days(study: Study, folder: Path, model: Model | None) -> list[Day]:
             beside=beside,
         ).days
     elif source.history:
-        feed = paths.pop() if source.feed else None
         days = import_history(
-            paths,
+            [located(folder, name) for name in source.history],
             rules,
             reading,
             carriers=source.carriers,
             timezone=source.timezone,
             context=source.keep,
-            feed=feed,
+            feed=located(folder, source.feed) if source.feed else None,
+            types=located(folder, source.types) if source.types else None,
+            aircraft=source.aircraft,
         ).days
     else:
         days = [read_day(path, rules, reading, model) for path in find_days(paths)]

@@ -45,6 +45,8 @@ class Days(Settings):
     carriers: Names = ()
     timezone: str | None = None
     keep: Names = ()
+    types: str | None = None
+    aircraft: bool = False
     gtfs: str | None = None
     dates: Annotated[tuple[datetime.date, ...], _one_or_more] = ()
     routes: Names = ()
@@ -65,6 +67,8 @@ class Days(Settings):
             raise ValueError("give exactly one of tasks, folders, history and gtfs")
         if self.feed and not self.history:
             raise ValueError("feed goes with history; name a timetable alone as gtfs")
+        if (self.types or self.aircraft) and not self.history:
+            raise ValueError(f"{'types' if self.types else 'aircraft'} goes with history")
         if self.gtfs and not self.dates:
             raise ValueError("a gtfs feed needs dates")
         if self.beside and not self.gtfs:
@@ -79,8 +83,8 @@ class Days(Settings):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        feeds = filter(None, (self.gtfs, self.feed))
-        return (*self.folders, *self.history, *feeds, *self.beside.values())
+        single = filter(None, (self.gtfs, self.feed, self.types))
+        return (*self.folders, *self.history, *single, *self.beside.values())
 
 
 class Split(Settings):
