@@ -14,6 +14,7 @@ from stovsp.api.schedules import Plan
 from stovsp.api.season import Season, schedule_files
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
+from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import housed
 from stovsp.sources.files.day_writer import write_days
 from stovsp.sources.files.guard import guarding_inputs
@@ -108,7 +109,9 @@ def export_gtfs(
     its first: by default the earliest schedule's with `until`, and else the feed's.
     A trip with a shift has all its stop times moved. Returns counts of the trips and blocks written
     and of the trips copied and moved; for a season or several schedules, also of patterns, dates
-    and trips kept. See `help(stovsp)` for the rest.
+    and trips kept. A cancelled trip is taken off its schedule's date, and one that leaves late
+    keeps its times, even where they overlap in its block. Both are counted too.
+    See `help(stovsp)` for the rest.
     """
     opened = open_feed(Path(feed), Reading(encoding, {}, date_order))
     dated, dates = _dated(opened, _sources(schedule), date, until, season)
@@ -149,8 +152,8 @@ def export_tods(
 
 def _with_day(dated: Dated, source: Source, days: list[Day], reading: Reading) -> Dated:
     if isinstance(source, Plan):
-        return replace(dated, schedule=housed(source.day.graph, source.schedule), day=source.day)
-    tasks = set(dated.schedule.task_ids)
+        return _as_run(dated, source.day, source.schedule)
+    tasks = {*dated.schedule.task_ids, *dated.schedule.cancelled}
     if not (fitting := [day for day in days if set(day.tasks.ids) == tasks]):
         raise InputError(f"{dated.name}: none of the {len(days)} day(s) given has just its tasks")
     day = next((day for day in fitting if day.rules.date == dated.date), fitting[0])
@@ -162,6 +165,11 @@ def _with_day(dated: Dated, source: Source, days: list[Day], reading: Reading) -
                 f"{dated.name}: has a column {column}, and {day.name} has no {lacked}. "
                 "Give the rules that it was planned with"
             )
+    return _as_run(dated, day, schedule)
+
+
+def _as_run(dated: Dated, day: Day, schedule: Schedule) -> Dated:
+    day = day.without(schedule.cancelled)
     return replace(dated, schedule=housed(day.graph, schedule), day=day)
 
 

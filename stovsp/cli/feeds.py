@@ -22,6 +22,12 @@ _TODS_WORDS = (
     "Its TODS files have {pull_outs:,} pull-out(s), {pull_ins:,} pull-in(s), {empty_runs:,} empty "
     "run(s) and {charging_stops:,} charging stop(s), for {vehicles:,} vehicle(s)."
 )
+_REPLANNED_WORDS = {
+    "trips_cancelled": "{trips_cancelled:,} cancelled trip(s) are taken off their schedule's date, "
+    "and still run on any other.",
+    "trips_leaving_late": "{trips_leaving_late:,} trip(s) that leave late keep their timetabled "
+    "times, and {trips_overlapping:,} of them overlap an earlier trip of their block.",
+}
 _SEASON_WORDS = {
     "trips_kept": "{trips_kept:,} trips keep their trip_id on all their dates.",
     "trips_copied": "{trips_copied:,} copies of trips were made, for trips whose block or times "
@@ -142,7 +148,11 @@ def _print_export(counts: dict[str, int], out: Path, season: bool) -> None:
         lines = [wrote + ", for {patterns:,} pattern(s) on {dates:,} date(s)."]
         lines += [words for key, words in _SEASON_WORDS.items() if counts[key]]
         lines += ["No trip was copied."] * (not counts["trips_copied"])
-        lines += ["Add --season for the other dates that run these trips."] * (not season)
+        if not season and counts.keys().isdisjoint(_REPLANNED_WORDS):
+            lines.append("Add --season for the other dates that run these trips.")
     lines += ["{trips_moved:,} trip(s) have new times."] * ("trips_moved" in counts)
+    lines += [words for key, words in _REPLANNED_WORDS.items() if key in counts]
     lines += [_TODS_WORDS] * ("pull_outs" in counts)
+    if "pull_outs" in counts and "trips_leaving_late" in counts:
+        lines.append("These go by the timetable too, so some may overlap a trip that leaves late.")
     print("\n".join(lines).format(out=out, **counts))

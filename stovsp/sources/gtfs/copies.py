@@ -52,13 +52,19 @@ def make_copies(
 
     The trip's id stays with its old form if it runs on dates that were not `asked` for, and else
     with the form that has most dates. With `whole_services`, any change gives the planned dates
-    their own copy of every trip of the services that it touches.
+    their own copy of every trip of the services that it touches. A trip has no copy for a date on
+    which it is cancelled, and so none at all if it runs on no other.
     """
     forms: dict[str, dict[Form, Dates]] = defaultdict(dict)
+    cancelled: dict[str, Dates] = defaultdict(frozenset)
     join, less = cache(frozenset.union), cache(frozenset.difference)  # trips share their dates
     for each in named:
         runs = each.blocking.tasks[["task_id", "trip_id", "shift"]]
         for task, trip, shift in runs.itertuples(index=False):
+            if task in each.blocking.cancelled:
+                cancelled[trip] = join(cancelled[trip], each.blocking.dates)
+                forms.setdefault(trip, {})
+                continue
             form = task, each.block_of.get(task, ""), shift
             forms[trip][form] = join(forms[trip].get(form, frozenset()), each.blocking.dates)
     old = {name: (name, trip.block, 0.0) for name, trip in trips.items()}
@@ -72,7 +78,7 @@ def make_copies(
     copies: dict[str, list[Copy]] = {}
     for name, planned in forms.items():
         trip = trips[name]
-        rest = less(trip.dates, *planned.values())
+        rest = less(trip.dates, cancelled[name], *planned.values())
         if rest and not apart:
             rest = join(rest, planned.pop(old[name], frozenset()))
         every = [*([(old[name], rest)] if rest else []), *planned.items()]

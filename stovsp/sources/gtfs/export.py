@@ -5,13 +5,15 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
 
 from stovsp.errors import InputError
+from stovsp.problem.check import ROUNDING
 from stovsp.sources.gtfs.block_ids import Trip, name_blocks
 from stovsp.sources.gtfs.copies import Copy, Service, make_copies, unchanged, with_services
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.patterns import Dated, blockings
+from stovsp.sources.gtfs.patterns import Blocking, Dated, blockings
 from stovsp.sources.gtfs.references import Changes, fixed_services, following_edits
 from stovsp.sources.gtfs.rewrite import Edits, Row, date_text, read_id, write_feed
 from stovsp.sources.gtfs.tods import Supplement
@@ -61,12 +63,13 @@ def export_gtfs(
         )
     counts = {
         "blocks": sum(len(each.blocks) for each in planned),
-        "trips": len({task for each in planned for task in each.tasks["task_id"]}),
+        "trips": len({task for each in planned for task in _running(each)}),
         "trips_copied": sum(copy.id != name for name, each in copies.items() for copy in each),
     }
     if any(each.schedule.shift is not None for each in schedules):
         moved = (each.tasks["task_id"][each.tasks["retimed"] != 0] for each in planned)
         counts["trips_moved"] = len(set().union(*moved))
+    counts |= _replanned_counts(planned)
     if lone:
         return counts
     scheduled = {trip for each in planned for trip in each.tasks["trip_id"]}
@@ -80,6 +83,38 @@ def export_gtfs(
         "services_added": len(services.keys() - ids),
         "blocks_renamed": sum(each.renamed for each in named),
     }
+
+
+def _running(blocking: Blocking) -> set[str]:
+    return set(blocking.tasks["task_id"]) - blocking.cancelled
+
+
+def _replanned_counts(planned: Sequence[Blocking]) -> dict[str, int]:
+    counts = {}
+    if cancelled := sum(len(each.cancelled) for each in planned):
+        counts["trips_cancelled"] = cancelled
+    if late := sum(len(each.late) for each in planned):
+        overlapping = [task for each in planned for task in _overlapping(each)]
+        counts |= {"trips_leaving_late": late, "trips_overlapping": len(overlapping)}
+        if overlapping:
+            log.warning(
+                "%d trip(s) marked leaves_late start before an earlier trip of their block ends, "
+                "first %r. They keep their times and blocks, so a GTFS validator will report them",
+                len(overlapping),
+                overlapping[0],
+            )
+    return counts
+
+
+def _overlapping(blocking: Blocking) -> Iterator[str]:
+    """The late tasks that start, as the feed is written, while their block is still on a trip."""
+    tasks = blocking.tasks.set_index("task_id")
+    start, end = ((tasks[column] + tasks["retimed"]).to_dict() for column in ("start", "end"))
+    for _, block in blocking.blocks:
+        busy_until = accumulate((end[task] for task in block), max)
+        for task, busy in zip(block[1:], busy_until, strict=False):
+            if task in blocking.late and start[task] < busy - ROUNDING:
+                yield task
 
 
 def _trips(feed: Feed, horizon: datetime.date) -> dict[str, Trip]:

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
@@ -49,6 +50,17 @@ class Blocking:
     tasks: pd.DataFrame
     blocks: list[tuple[str, list[str]]]
     schedules: list[Dated]
+
+    @cached_property
+    def cancelled(self) -> set[str]:
+        """Those of `tasks` that do not run on these dates."""
+        return {task for each in self.schedules for task in each.schedule.cancelled}
+
+    @cached_property
+    def late(self) -> set[str]:
+        """Those that their vehicles cannot reach in time."""
+        schedules = (each.schedule for each in self.schedules)
+        return {task for each in schedules for task in each.task_ids[each.late]}
 
 
 def season_dates(
@@ -114,6 +126,11 @@ def blockings(
         log.warning("%s is not used: it holds on none of the dates asked for", each.name)
     found = []
     for date, group in held.items():
+        for each in (each for each in own[date] if each.schedule.replanned and group != [date]):
+            raise InputError(
+                f"{each.name} has trips that are cancelled or marked leaves_late, so it holds on "
+                f"{date} alone. Export it without --season or --until"
+            )
         order = {task: i for i, task in enumerate(tasks[date]["task_id"])}
         blocks = [
             (name, sorted(block, key=order.__getitem__))
@@ -132,7 +149,7 @@ def _tasks(feed: Feed, schedules: list[Dated], running: pd.DataFrame, spans: Spa
     for each in schedules:
         if not len(each.schedule.task_ids):
             raise InputError(f"{each.name} has no tasks")
-        for task in each.schedule.task_ids:
+        for task in (*each.schedule.task_ids, *each.schedule.cancelled):
             if owner.setdefault(task, each) is not each:
                 raise InputError(
                     f"{owner[task].name} and {each.name} both have task {task!r} on {each.date}; "

@@ -146,7 +146,11 @@ def following_edits(changes: Changes) -> Edits:
     """An edit for each file with rows that must follow."""
     feed = changes.feed
     edits = Edits()
-    differ = {t for t, each in changes.copies.items() if any(c.id != t or c.shift for c in each)}
+    differ = {
+        trip
+        for trip, copies in changes.copies.items()
+        if not copies or any(copy.id != trip or copy.shift for copy in copies)
+    }
     references = dict(TRIP_REFERENCES)
     for name in feed.others:
         keys = _columns(feed, name, "trip_id")

@@ -57,13 +57,17 @@ class Move:
 
 
 def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
-    """A vehicle leaves its garage as late as it can, and anywhere else as soon as it can."""
+    """A vehicle leaves its garage as late as it can, and anywhere else as soon as it can.
+
+    All times are the timetable's, so a task that leaves late may overlap what comes before it.
+    """
     graph = as_run(day.graph, schedule)
     ends = block_ends(day.graph, schedule)
     tasks = day.tasks
     links = graph.links_of(schedule)
     travel = np.zeros(len(tasks))
     travel[links.tail] = links.travel
+    late = schedule.late
     for run in schedule.runs:
         home = day.rules.depot if schedule.depot is None else schedule.depot[run[0]]
         garage = ("garage", home or "")
@@ -94,7 +98,11 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
             elif not ends[u] and (place != tasks.origin[v] or here[0] != "destination"):
                 found += [Move("deadhead", name, (here, ("origin", tasks.ids[v])), now, left)]
         trips = [(graph.start[u], graph.end[u], tasks.ids[u]) for u in run]
-        _check_times(day.name, trips + [(m.start, m.start + m.minutes, m.task) for m in found])
+        # Each task that leaves late begins a stretch of the day that is checked by itself.
+        stretch = dict(zip(tasks.ids[run], np.cumsum(late[run]).tolist(), strict=True))
+        spans = trips + [(m.start, m.start + m.minutes, m.task) for m in found]
+        for number in dict.fromkeys(stretch.values()):
+            _check_times(day.name, [span for span in spans if stretch[span[2]] == number])
         yield from found
 
 
