@@ -1,43 +1,43 @@
 """What if things were worse: delays scaled, or minutes added, for some tasks or all."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import model_validator
 
-from stovsp.errors import InputError, nearest
+from stovsp.delays.lines import DelayLine, line_words
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Scenarios
-from stovsp.problem.settings import Settings
+
+_OF_DRAWS = ("mean", "spread", "shared", "early")
 
 
-class Stress(Settings):
-    """Applies to the tasks on `route`, starting within `hours` and touching `place`, where set."""
+class Stress(DelayLine):
+    """A change to the delays that a day already has. It may be given as a table or as a line."""
 
-    scale: float = Field(1, ge=0, le=100)  # times every own delay
-    slow: float = Field(0, ge=-1, le=100)  # share of run time added
-    minutes: float = Field(0, ge=-1440, le=1440)  # added to every run
-    route: str | None = None
-    hours: tuple[float, float] | None = None
-    place: str | None = None
+    @model_validator(mode="before")
+    @classmethod
+    def _table_or_line(cls, values: Any) -> Any:
+        values = line_words(values) if isinstance(values, str) else values
+        for key in (key for key in _OF_DRAWS if isinstance(values, Mapping) and key in values):
+            raise ValueError(
+                f"{key} says how delays are drawn, so it belongs in assume. To make them worse, "
+                "give slow (a share of run time), minutes or scale"
+            )
+        return values
+
+    def added_minutes(self, day: Day) -> np.ndarray:
+        """What `slow` and `minutes` add to each task's run."""
+        return self.chosen(day, "stress") * (self.slow * day.tasks.length + self.minutes)
 
     def apply(self, day: Day, scenarios: Scenarios) -> Scenarios:
         if (self.scale, self.slow, self.minutes) == (1, 0, 0):
             return scenarios
-        tasks = day.tasks
-        chosen = tasks.during(*self.hours) if self.hours else np.ones(len(tasks), dtype=bool)
-        for key, name, columns in (
-            ("route", self.route, [tasks.route]),
-            ("place", self.place, [tasks.origin, tasks.destination]),
-        ):
-            if name is not None:
-                if name not in (known := set(np.concatenate(columns))):
-                    raise InputError(
-                        f"{day.name}: stress.{key} = {name!r} has no task{nearest(name, known)}"
-                    )
-                chosen &= np.logical_or.reduce([column == name for column in columns])
-        scaled = scenarios.scaled(np.where(chosen, self.scale, 1.0)[:, None], scenarios.source)
-        added = (chosen * (self.slow * tasks.length + self.minutes))[:, None] * scenarios.observed
+        scale = np.where(self.chosen(day, "stress"), self.scale, 1.0)
+        scaled = scenarios.scaled(scale[:, None], scenarios.source)
+        added = self.added_minutes(day)[:, None] * scenarios.observed
         return replace(scaled, run_delay=scaled.run_delay + added)
 
     def foreseen(self, day: Day) -> Day:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stovsp import InputError
-from stovsp.delays.assumed import AssumedDelays
+from stovsp.delays.assumed import AssumedDelays, certain_minutes, shared_share
 from stovsp.delays.source import Use
 from tests.helpers import task, tiny_day
 
@@ -44,3 +44,18 @@ def test_a_later_line_changes_only_what_it_names(which):
 def test_a_bad_line_is_refused(line):
     with pytest.raises(InputError, match="assume"):
         assumed(line)
+
+
+def test_minutes_and_slow_come_on_top_of_scaled_draws():
+    delays = assumed("mean=5% spread=10%", "route=2 scale=2 slow=10% minutes=7")
+    assert delays.mean(axis=1) == pytest.approx([5, 2 * 10 + 20 + 7])
+    assert delays.std(axis=1) == pytest.approx([10, 40])
+
+
+def test_what_is_certain_and_what_is_shared():
+    rows = task("A", 480, 580, "P"), task("B", 600, 650, "Q")
+    lines = ["mean=5% shared=20% minutes=3", "place=Q shared=60% minutes=10"]
+    day = tiny_day(*rows, assume=lines)
+    assert certain_minutes(day).tolist() == [3, 10]
+    assert shared_share(day) == pytest.approx(0.4)
+    assert not certain_minutes(tiny_day(*rows)).any()

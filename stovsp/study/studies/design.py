@@ -218,9 +218,10 @@ def cells(study: Study, source: str) -> list[Cell]:
             *tables, key = setting.split(".", 2)
             for name in tables:
                 table = table.setdefault(name, {})
-            table[key] = (
-                table.get(key, {}) | value if not tables and isinstance(value, dict) else value
-            )
+            new = value
+            if setting == "stress" and isinstance(value, str):
+                new = Stress.from_line(value, f"{source}, sweep of stress").given()
+            table[key] = table.get(key, {}) | new if not tables and isinstance(new, dict) else new
             swept = Study.parse(settings, f"{source}, sweep of {setting}")
             found.append(Cell(setting, value, swept, swept if retrain else study, retrain))
     return found
