@@ -42,12 +42,12 @@ class Moments:
 
 
 def read_times(
-    table: Table, columns: tuple[str, ...], unit: str | None, order: str | None
+    table: Table, columns: tuple[str, ...], unit: str | None, order: str | None, deciding: int = 2
 ) -> list[Moments]:
-    """The first two columns, a start and an end, decide whether plain numbers are ambiguous."""
+    """Whether plain numbers are ambiguous goes by the first `deciding` columns alone."""
     numbers = [table.floats(column) for column in columns]
     if unit is None and len(table):
-        _refuse_ambiguous(table, np.concatenate(numbers[:2]), columns[:2])
+        _refuse_ambiguous(table, np.concatenate(numbers[:deciding]), columns[:deciding])
     moments = []
     for column, plain in zip(columns, numbers, strict=True):
         if unit == "hhmm":
@@ -66,8 +66,8 @@ def _like_hhmm(values: np.ndarray) -> np.ndarray:
     return (values >= 0) & (values < 4800) & (values % 1 == 0) & (values % 100 < 60)
 
 
-def _refuse_ambiguous(table: Table, values: np.ndarray, both: tuple[str, ...]) -> None:
-    read = values[np.concatenate([~table.blank(name) for name in both])]
+def _refuse_ambiguous(table: Table, values: np.ndarray, columns: tuple[str, ...]) -> None:
+    read = values[np.concatenate([~table.blank(name) for name in columns])]
     mixed = np.isnan(read).any()
     read = read[np.isfinite(read)]
     if not len(read):
@@ -90,7 +90,7 @@ def _refuse_ambiguous(table: Table, values: np.ndarray, both: tuple[str, ...]) -
     side, row = divmod(
         int(np.nanargmax(starts if np.isfinite(starts).any() else values)), len(table)
     )
-    raise InputError(f"{table.cite(row, both[side])} may {doubt}")
+    raise InputError(f"{table.cite(row, columns[side])} may {doubt}")
 
 
 def _is_date(text: str) -> bool:

@@ -16,9 +16,7 @@ from stovsp.sources.files.times import clock_minutes
 from stovsp.sources.history.planned import Planned, vehicles_or_blocks
 from stovsp.sources.history.sightings import Sighting, Sightings, service_zero
 from stovsp.sources.history.snapshots import snapshots
-from stovsp.sources.history.updates import NEAR, Report
-
-_LONGEST = 12 * 3600  # seconds of delay; beyond it, the time is of another day's run
+from stovsp.sources.history.updates import LONGEST_DELAY, NEAR, Report
 
 
 def realtime_tables(paths: Sequence[Path], planned: Planned, tally: Tally) -> Iterator[Table]:
@@ -82,7 +80,9 @@ def _doubt(report: Report | None, due: int, latest: int) -> str | None:
         return "its last stop was skipped"
     if not report.lead <= NEAR or (report.lead > 0 and report.time > latest):
         return "its arrival was only predicted"
-    return None if abs(report.time - due) < _LONGEST else "its arrival is half a day out or more"
+    return (
+        None if abs(report.time - due) < LONGEST_DELAY else "its arrival is half a day out or more"
+    )
 
 
 def _table(

@@ -83,23 +83,26 @@ class Sightings:
         self.latest = self._runs = 0
         self._calls = lru_cache(maxsize=4096)(planned.calls)
 
-    def add(self, message: Any) -> None:
+    def add(self, message: Any) -> dict[tuple[int, str], Any]:
+        """Returns the update that the message has for each run, by date and task id."""
         published = message.header.timestamp
         self.latest = max(self.latest, published)
         today = datetime.datetime.fromtimestamp(published, self.zone).toordinal()
+        updates = {}
         for entity in message.entity:
-            if entity.HasField("trip_update") and not entity.is_deleted:
-                self._add(entity.trip_update, published, today)
+            if not entity.HasField("trip_update") or entity.is_deleted:
+                continue
+            if found := self._identify(entity.trip_update, published, today):
+                self._add(entity.trip_update, published, found)
+                updates[found[:2]] = entity.trip_update
         if self._runs + len(self.unmatched) > MAX_ARCHIVE_TRIPS:
             raise InputError(
                 f"the archive has more trips than the limit of {MAX_ARCHIVE_TRIPS:,}; "
                 "import fewer days at a time"
             )
+        return updates
 
-    def _add(self, update: Any, published: int, today: int) -> None:
-        found = self._identify(update, published, today)
-        if found is None:
-            return
+    def _add(self, update: Any, published: int, found: tuple[int, str, str, int]) -> None:
         date, task, trip_id, shift = found
         runs = self.days.setdefault(date, {})
         if task not in runs:

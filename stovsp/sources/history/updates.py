@@ -7,6 +7,7 @@ from stovsp.sources.history.planned import Calls
 
 NEAR = 120  # seconds: a prediction made no further ahead stands in for the event
 LAST_STRETCH = 300  # timetabled seconds, over which a stop's delay is carried to the trip's end
+LONGEST_DELAY = 12 * 3600  # seconds; beyond it, a time is of another day's run
 _SKIPPED, _NO_DATA = 1, 2
 
 
@@ -45,19 +46,8 @@ def end_reports(
         )
 
     def report(stop: Any, at: int, leaving: bool) -> Report | None:
-        if stop.schedule_relationship == _SKIPPED:
-            return Report(published, math.inf, 0, skipped=True)
-        if stop.schedule_relationship == _NO_DATA:
-            return None
-        event, due = (
-            (stop.departure, calls.departures) if leaving else (stop.arrival, calls.arrivals)
-        )
-        if not (event.time or event.HasField("delay")):
-            return None
-        time = event.time or zero + due[at] + event.delay
-        # By the reference, a past time that is still uncertain is a prediction that went wrong.
-        doubtful = event.uncertainty > (NEAR if time > measured else 0)
-        return Report(published, math.inf if doubtful else time - measured, time)
+        due = zero + (calls.departures if leaving else calls.arrivals)[at]
+        return _stop_report(stop, leaving, due, published, measured)
 
     departure = None
     if _position(stops, 0, calls, measured - zero) == 0:
@@ -76,6 +66,36 @@ def end_reports(
                 return departure, Report(published, lead, there.time + rest, False)
         break
     return departure, None
+
+
+def stop_delays(update: Any, calls: Calls, zero: int, now: int) -> list[tuple[int, float]]:
+    """Each of the trip's calls that is given a time, in order, with its delay in seconds."""
+    stops, delays = update.stop_time_update, []
+    for i, stop in enumerate(stops):
+        if (at := _position(stops, i, calls, now - zero)) is None:
+            continue
+        for leaving, due in ((True, calls.departures[at]), (False, calls.arrivals[at])):
+            report = _stop_report(stop, leaving, zero + due, now, now)
+            if report and not report.skipped and not math.isnan(due):
+                delays.append((at, report.time - zero - due))
+                break
+    return sorted(delays)
+
+
+def _stop_report(
+    stop: Any, leaving: bool, due: float, published: int, measured: int
+) -> Report | None:
+    if stop.schedule_relationship == _SKIPPED:
+        return Report(published, math.inf, 0, skipped=True)
+    if stop.schedule_relationship == _NO_DATA:
+        return None
+    event = stop.departure if leaving else stop.arrival
+    if not (event.time or event.HasField("delay")):
+        return None
+    time = event.time or due + event.delay
+    # By the reference, a past time that is still uncertain is a prediction that went wrong.
+    doubtful = event.uncertainty > (NEAR if time > measured else 0)
+    return Report(published, math.inf if doubtful else time - measured, time)
 
 
 def _position(stops: Any, i: int, calls: Calls, now: float) -> int | None:
