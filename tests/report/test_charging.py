@@ -142,3 +142,13 @@ def test_a_sweep_of_one_charger_starts_from_the_days_table(tmp_path):
     assert lead == "The plan needs 1 vehicle, all electric."
     assert "With no charger at A: 2 vehicles" in steps and "With 20 kW at A: 2 vehicles" in steps
     assert "against the charger at A as in the day" in result.report.read_text("utf-8")
+
+
+def test_garages_without_batteries_have_no_part_on_charging(tmp_path):
+    write_files(tmp_path, **{name: FILES[name] for name in ("tasks", "travel", "depots")})
+    day = stovsp.read_day(tmp_path)
+    ids = day.tasks.ids
+    run = run_schedule(
+        day.graph, assigned(ids, np.where(ids == "b", "a", ids)), no_delays(len(ids))
+    )
+    assert charging_parts(day, run, None) == []

@@ -36,7 +36,7 @@ _MEANINGS = (
 
 def charging_parts(day: Day, plan: Performance, today: Performance | None) -> list[Part]:
     garages, stops = plan.graph.garages, plan.graph.stops
-    if garages is None or not np.isfinite(stops["room"]).any():
+    if garages is None or not np.isfinite(stops["room"][plan.schedule.first]).any():
         return []
     parts = [_charge_part(day, plan, today)]
     return [*parts, _chargers_part(day, plan)] if garages.chargers else parts
