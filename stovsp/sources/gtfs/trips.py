@@ -34,9 +34,12 @@ def run_id(trip: str, minutes: float) -> str:
 
 
 def read_trips(
-    feed: Feed, services: Collection[str], filters: Filters
+    feed: Feed, services: Collection[str], filters: Filters, stop_times: Table | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each usable trip of these services, indexed by its id, and one for each call."""
+    """A row for each usable trip of these services, indexed by its id, and one for each call.
+
+    `stop_times` is that table of the feed, if it has been read already.
+    """
     table = feed.table("trips")
     unlisted = ~table.among("service_id", feed.service_ids())
     feed.notes.count(table, unlisted, "service_id", "trip(s) whose service is in no calendar")
@@ -48,7 +51,7 @@ def read_trips(
     table = table.where(keep & ~repeated)
     routes = _routes(feed, set(table["route_id"]), filters)
     table = table.where(table.among("route_id", routes))
-    ends, calls = _ends(feed, table["trip_id"])
+    ends, calls = _ends(feed, table["trip_id"], stop_times)
     keep = np.isfinite(ends["start"] + ends["end"]) & (ends["end"] >= ends["start"])
     feed.notes.count(table, ~keep, "trip_id", "trip(s) without two timed stops in order, skipped")
     columns = {name: table[name] for name in ("service_id", "block_id", "route_id", "shape_id")}
@@ -88,8 +91,10 @@ def _routes(feed: Feed, used: set[str], filters: Filters) -> dict[str, str]:
     return unlisted | dict(zip(table["route_id"][keep], modes[keep], strict=True))
 
 
-def _ends(feed: Feed, trips: np.ndarray) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
-    table = feed.table("stop_times")
+def _ends(
+    feed: Feed, trips: np.ndarray, stop_times: Table | None
+) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
+    table = feed.table("stop_times") if stop_times is None else stop_times
     number = {trip: i for i, trip in enumerate(trips)}
     trip = table.convert("trip_id", lambda name: number.get(name, -1), int)
     table, trip = table.where(trip >= 0), trip[trip >= 0]

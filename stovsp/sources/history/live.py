@@ -58,7 +58,7 @@ def live_status(
     if day.rules.clock == "local":
         raise InputError(f"{day.name}: is on local clocks, and a GTFS feed is on one; give a table")
     message = _only_message(snapshot)
-    planned = Planned(feed, reading, None)
+    planned = Planned(feed, reading, None, keep_stop_times=True)
     if planned.zone is None:
         raise InputError(f"{feed}: has no known agency_timezone, which a snapshot's times need")
     published = message.header.timestamp

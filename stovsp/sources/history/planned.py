@@ -50,11 +50,17 @@ class Calls(NamedTuple):
 
 
 class Planned:
-    """A feed, read once. `zone` overrides its agency's."""
+    """A feed, read once. `zone` overrides its agency's.
 
-    def __init__(self, path: Path, reading: Reading, zone: ZoneInfo | None) -> None:
+    To `keep_stop_times` takes memory, but saves reading them again for the first `calls`.
+    """
+
+    def __init__(
+        self, path: Path, reading: Reading, zone: ZoneInfo | None, keep_stop_times: bool = False
+    ) -> None:
         self.feed = feed = open_feed(path, reading)
-        frame, _ = read_trips(feed, feed.service_ids(), Filters())
+        self._kept = feed.table("stop_times") if keep_stop_times else None
+        frame, _ = read_trips(feed, feed.service_ids(), Filters(), self._kept)
         if frame.empty:
             raise InputError(f"{path}: has no usable trip; {feed.coverage()}")
         direction = feed.table("trips").lookup("trip_id", "direction_id")
@@ -106,7 +112,7 @@ class Planned:
 
     @cached_property
     def _stop_times(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
-        table = self.feed.table("stop_times")
+        table = self.feed.table("stop_times") if self._kept is None else self._kept
         table = table.where(np.argsort(table.floats("stop_sequence"), kind="stable"))
         rows = pd.Series(table["trip_id"]).groupby(table["trip_id"]).indices
         seconds = (np.rint(60 * minutes) for minutes in call_times(table))
