@@ -4,7 +4,7 @@ Times and delays are in minutes, and costs in one currency of your choice. A pat
 a model or a schedule. These parameters mean the same in every function:
 
 - `rules`: costs and rules by their keys in `day.toml`, which they override.
-- `operations`: spares, swaps, breakdowns and cancellations, by the keys in docs/operations.md.
+- `operations`: a dispatcher, spares, breakdowns and the like, by the keys in docs/operations.md.
 - `encoding`, `columns`, `date_order`: the input's text encoding; the header that each column has
   there, as {"start": "Departure"}; and "dmy" or "mdy", for dates such as 01/02/2025.
 - `out`, `overwrite`: where to write the result too, and whether to replace days that differ.
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from stovsp.api.feeds import export_gtfs, export_tods, import_gtfs
     from stovsp.api.models import bound, compare, read_model, train
     from stovsp.api.problems import learn
+    from stovsp.api.replans import replan
     from stovsp.api.runtimes import runtimes
     from stovsp.api.schedules import explain, schedule
     from stovsp.api.season import schedule_season
@@ -56,6 +57,7 @@ __all__ = [
     "pool_backtests",
     "read_day",
     "read_model",
+    "replan",
     "run_study",
     "runtimes",
     "schedule",
@@ -75,6 +77,7 @@ _HOMES = (
     "api.feeds",
     "api.checks",
     "api.suggestions",
+    "api.replans",
     "api.backtests",
     "api.runtimes",
 )

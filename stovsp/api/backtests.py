@@ -18,6 +18,7 @@ from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.model import Training
+from stovsp.problem.operations import Operations
 from stovsp.report.backtests import words
 from stovsp.report.backtests.page import backtest_page, sweep_part
 from stovsp.report.page import Part
@@ -51,6 +52,7 @@ def backtest(
     window: int | None = None,
     policies: Sequence[str] = (),
     rules: RulesLike = None,
+    operations: RulesLike = None,
     budget: int | None = None,
     context: Sequence[str] = (),
     time_limit: float | None = None,
@@ -68,6 +70,7 @@ def backtest(
     - `policies`: the first is set against the rest; by default "learned" against all that apply.
     - `budget`: the most oracle calls in each refit. `time_limit`: the seconds for each search.
     - `context`: what the models learn from besides, as in `train`.
+    - `operations`: under which the plans run. Each refit also trains any dispatcher.
     - `overwrite`: go on even if `out` holds a back-test with other settings or other records.
 
     Returns `results` (a row for each date, kind of scoring and policy), `summary`, and the path of
@@ -78,15 +81,18 @@ def backtest(
     dates = {"from": start, "until": until}
     given = {k: parse_date(v, k) if isinstance(v, str) else v for k, v in dates.items()}
     calendar = Calendar.parse(given | {"refit_every": refit_every, "window": window}, "backtest")
+    control = Operations.parse(operations or {}, "operations")
     training = Training.parse({"budget": budget, "context": context, "seed": seed}, "backtest")
+    training = training.with_dispatch_of(control)
     folder, named = Path(out), [policies] if isinstance(policies, str) else list(policies)
     check_writable(folder / "report.html")
     store = Store(folder / "cells")
-    test = Backtest(training, named, seed, time_limit, store, Workers(workers, cluster))
+    test = Backtest(training, named, seed, time_limit, store, Workers(workers, cluster), control)
     parts = periods(as_days(days, None, rules), calendar)
     test.check(parts)
     settings: dict[str, Any] = {"backtest": calendar.given(), "training": training.given()}
     settings |= {"policies": named, "time_limit": time_limit}
+    settings |= {"operations": control.given()} if control.active else {}
     claim(store, settings, parts, overwrite)
     refits = test.run(parts, progress or (lambda *_: None))
     return _write_backtest(folder, refits, gather(refits), "Back-test", settings, seed)

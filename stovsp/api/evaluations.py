@@ -79,9 +79,9 @@ def evaluate(
 
     It is scored on the day's outcomes, else its planning scenarios, else fresh draws. A plan brings
     its own rules, unless `rules` or `day.with_rules` set others. `events` keeps the simulator's
-    log; it and `operations` run SimPy whatever the `engine`. `lower_bound` proves a cost that no
-    schedule beats, in `time_limit` seconds. A task that the schedule drops counts among the
-    `cancellations`, costs its `cancel_cost`, and is not on time.
+    log. It runs SimPy whatever the `engine`, and so do all `operations` but a dispatcher.
+    `lower_bound` proves a cost that no schedule beats, in `time_limit` seconds. A task that the
+    schedule drops counts among the `cancellations`, costs its `cancel_cost`, and is not on time.
     """
     if engine not in ENGINES:
         raise InputError(f"engine = {engine!r}: should be {' or '.join(ENGINES)}")
@@ -104,7 +104,7 @@ def evaluate(
             "tasks that are cancelled or marked leaves_late"
         )
     event_log: list[Any] | None = [] if events else None
-    performance = run_whole_day(given, blocks, scenarios, engine, event_log, control, seed)
+    performance = run_whole_day(given, blocks, scenarios, engine, event_log, control, seed, trained)
     figures = performance.figures()
     if lower_bound and pulls_in_for_less(given, blocks):
         figures["lower_bound"] = one_call_bound(prepared.flow, scenarios, any_pull_in=True)

@@ -48,6 +48,7 @@ def train(
     certificate: str = "betting",
     engine: str = "kernel",
     operations: RulesLike = None,
+    dispatch: str | None = None,
     seed: int = 0,
     workers: int = 1,
     cluster: str | None = None,
@@ -63,7 +64,9 @@ def train(
     - `context`: columns of the tasks, or entries of a day's context, to learn from.
     - `require`: limits such as "on_time_share >= 0.9", tested by `certificate` at `confidence`.
       If one fails, NoSolutionError is raised and nothing is written.
-    - `engine`: "kernel", or the far slower "simpy", which any `operations` imply.
+    - `engine`: "kernel", or the far slower "simpy", which any other `operations` imply.
+    - `dispatch`: the operation of that name. With it, the dispatchers "forecast" and "scenarios"
+      are tuned too, and with "learned" that one's weights are learned.
 
     On KeyboardInterrupt, the best model so far goes to `out`. See `help(stovsp)` for the rest.
     """
@@ -75,7 +78,8 @@ def train(
         "context": context,
     }
     given |= {"confidence": confidence, "certificate": certificate, "seed": seed}
-    given |= {"engine": engine, "operations": operations or {}}
+    given["operations"] = dict(operations or {}) | ({"dispatch": dispatch} if dispatch else {})
+    given["engine"] = engine
     given["require"] = [require] if isinstance(require, str) else require
     given["imitate"] = imitate if isinstance(imitate, str) else None
     settings, read, targets = Training.parse(given, "train"), as_days(days, None, rules), []

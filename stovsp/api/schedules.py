@@ -218,11 +218,11 @@ def replaced_rules(day: DayLike, rules: RulesLike) -> dict[str, Any]:
     return {key: own.get(key) for key in rules or ()}
 
 
-def as_schedule(schedule: ScheduleLike, day: Day) -> Schedule:
+def as_schedule(schedule: ScheduleLike, day: Day, reading: Reading | None = None) -> Schedule:
     if isinstance(schedule, Plan | Schedule):
         return (schedule.schedule if isinstance(schedule, Plan) else schedule).on(day.tasks)
     source = schedule if isinstance(schedule, pd.DataFrame) else Path(schedule)
-    return read_schedule(source, Reading(), day)
+    return read_schedule(source, reading or Reading(), day)
 
 
 def pulls_in_for_less(day: Day, schedule: Schedule) -> bool:

@@ -2,19 +2,31 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import stovsp
 from stovsp.cli.models import read_days
-from stovsp.cli.options import CORES, Cluster, DayPaths, Given, Json, Seed, WorkerCount, with_rules
+from stovsp.cli.options import (
+    CORES,
+    Cluster,
+    DayPaths,
+    Given,
+    Json,
+    Seed,
+    WorkerCount,
+    with_operations,
+    with_rules,
+)
 from stovsp.cli.output import print_json, progress_bar
 
 
 @with_rules
+@with_operations
 def backtest(
     given: Given,
+    operations: dict[str, Any],
     days: DayPaths,
     start: Annotated[str, typer.Option("--from", metavar="DATE", help="The first date to test.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where results and saved work go.")],
@@ -56,7 +68,7 @@ def backtest(
             result = stovsp.backtest(
                 read_days(days, None, given), first, out, until=last, refit_every=refit_every,
                 window=window, policies=policy or (), budget=budget, time_limit=time_limit,
-                context=use_context or (), overwrite=overwrite,
+                context=use_context or (), overwrite=overwrite, operations=operations,
                 seed=seed, workers=workers, cluster=cluster, progress=progress,
             )  # fmt: skip
     except KeyboardInterrupt:

@@ -23,6 +23,7 @@ from stovsp.cli.output import print_json, print_table, progress_bar
 from stovsp.cli.schedules import check_outputs
 from stovsp.report.bound.words import (
     certificate_in_words,
+    dispatchers_in_words,
     gap_in_words,
     guarantee_in_words,
     terms_table,
@@ -108,9 +109,12 @@ def train(
         raise
     if as_json:
         return print_json(
-            model.model_dump(mode="json", include={"training", "baselines"}) | {"out": out}
+            model.model_dump(mode="json", include={"training", "baselines", "dispatchers"})
+            | {"out": out}
         )
     _print_training(model)
+    if model.dispatchers:
+        print(dispatchers_in_words(model.dispatchers))
     print(f"Wrote {out}")
     record, held = model.training, any(day.rules.holds_today for day in read)
     return print(verdict_in_words(record.verdict, len(record.days), held))

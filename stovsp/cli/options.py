@@ -64,9 +64,12 @@ def pairs(option: str, texts: Sequence[str]) -> dict[str, str]:
     return {key.strip(): value.strip() for key, value in (item.split("=", 1) for item in items)}
 
 
-def settings_options(group: type[Settings], into: str) -> Callable[[Command], Command]:
+def settings_options(
+    group: type[Settings], into: str, only: Sequence[str] = ()
+) -> Callable[[Command], Command]:
     """Adds an option for each setting. The command gets those given as a dict, named `into`."""
-    kinds = {name: _kind(field.annotation) for name, field in group.model_fields.items()}
+    fields = group.model_fields
+    kinds = {name: _kind(fields[name].annotation) for name in only or fields}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -43,6 +43,8 @@ class DelayModel(Settings):
 
     `residuals` are the means of equally likely strata. The spread is `spread`, times the
     exponential of any `log_spread`. With no `shared`, tasks are independent and always stratified.
+    `en_route` has equally likely values of the delay after leaving, if the records had departures.
+    They are for a task of one minute, and grow with the square root of its length.
     """
 
     mean: Effects
@@ -56,6 +58,7 @@ class DelayModel(Settings):
     half_life: float | None = Field(None, gt=0)  # days, as a record of the fit
     places: tuple[str, ...] | None = None  # where the tasks of the fit began
     routes: tuple[str, ...] | None = None
+    en_route: tuple[Amount, ...] | None = Field(None, min_length=1)
 
     @model_serializer(mode="wrap")
     def _without_parts_that_are_off(self, serialize: Any) -> dict[str, Any]:
@@ -81,7 +84,11 @@ class DelayModel(Settings):
         if self.overruns:
             delays += self.overruns.at(day, stratum, strata)
         kind = Kind.MODEL_PLANNING if use is Use.PLANNING else Kind.MODEL_FRESH
-        return make_scenarios(kind, run_delay=delays)
+        if self.en_route is None or use is not Use.SCORING:
+            return make_scenarios(kind, run_delay=delays)
+        en_route = np.sqrt(day.tasks.length)[:, None] * rng.choice(self.en_route, delays.shape)
+        at_gate = np.maximum(delays - en_route, 0)
+        return make_scenarios(kind, run_delay=delays, gate_delay=at_gate)
 
     def moments(self, day: Day) -> tuple[np.ndarray, np.ndarray]:
         """Each task's `mean` and spread, which leave overruns out."""
@@ -99,7 +106,7 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     from scipy.special import ndtri
 
     factors = *(CONTEXT + name for name in context), *_FACTORS
-    own, day, age, times, columns, names = latest_records(days, factors)
+    own, at_gate, day, age, times, columns, names = latest_records(days, factors)
 
     def daily(values: np.ndarray) -> np.ndarray:
         return np.bincount(day, values) / np.bincount(day)
@@ -120,6 +127,7 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     latent /= np.sqrt(np.average(latent**2, weights=weights)) or 1
     level = daily(latent)
     drift = forecast_error(age, level, half_life) - np.average(level**2, weights=by_day)
+    en_route = (own - at_gate) / np.sqrt(np.maximum(times[1] - times[0], 1))
     return DelayModel(
         mean=mean,
         spread=Effects(constant=1),
@@ -132,6 +140,7 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
         days=names,
         places=tuple(sorted(columns["origin"].labels)),
         routes=tuple(sorted(filter(None, columns["route"].labels))),
+        en_route=_pool(en_route, weights, _STRATA // 20) if at_gate.any() else None,
     )
 
 

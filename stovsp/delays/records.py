@@ -17,6 +17,7 @@ class Records(NamedTuple):
     """`day` numbers the outcome that each delay is of. `age` is in days, one for each outcome."""
 
     own: np.ndarray
+    at_gate: np.ndarray
     day: np.ndarray
     age: np.ndarray
     times: tuple[np.ndarray, np.ndarray]
@@ -26,7 +27,7 @@ class Records(NamedTuple):
 
 def own_delays(day: Day) -> tuple[np.ndarray, np.ndarray]:
     """Tasks and their own delays, where the task and the one before it were both observed."""
-    task, _, own = _usable(day)
+    task, _, own, _ = _usable(day)
     return task, own
 
 
@@ -44,7 +45,7 @@ def latest_records(days: Sequence[Day], factors: Sequence[str]) -> Records:
     if not count:
         raise InputError("no task was observed together with the one before it: nothing to fit")
     used = sorted(usable)
-    tasks, outcomes, own = zip(*(usable[i] for i in used), strict=True)
+    tasks, outcomes, own, at_gate = zip(*(usable[i] for i in used), strict=True)
     chosen = [(days[i], task) for i, task in zip(used, tasks, strict=True)]
     outcome = np.concatenate(outcomes)
     width = outcome.max() + 1
@@ -53,6 +54,7 @@ def latest_records(days: Sequence[Day], factors: Sequence[str]) -> Records:
     age = ages[keys // width]
     return Records(
         own=np.concatenate(own),
+        at_gate=np.concatenate(at_gate),
         day=number,
         age=age - age.min(),
         times=(
@@ -67,10 +69,11 @@ def latest_records(days: Sequence[Day], factors: Sequence[str]) -> Records:
     )
 
 
-def _usable(day: Day) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each record's task, outcome and own delay."""
+def _usable(day: Day) -> tuple[np.ndarray, ...]:
+    """Each record's task, outcome, own delay and gate delay."""
     assert day.outcomes is not None
     seen = day.outcomes.observed
     before = predecessors(day.current.following) if day.current else np.full(len(seen), NONE)
     task, outcome = np.nonzero(seen & (seen[before] | (before == NONE)[:, None]))
-    return task, outcome, day.outcomes.own_end_delay(day.tasks.length)[task, outcome]
+    own = day.outcomes.own_end_delay(day.tasks.length)
+    return task, outcome, own[task, outcome], day.outcomes.gate_delay[task, outcome]

@@ -20,11 +20,12 @@ def cross_replay(day: Day, others: Sequence[Day], rng: np.random.Generator) -> S
     A task takes the delay of the same task, else of the same leg at the nearest time, else of
     any task in that hour, else of the task nearest in time.
     """
-    delays = np.column_stack([_borrowed(day, other, rng) for other in others])
-    return make_scenarios(Kind.CROSS_REPLAY, run_delay=delays)
+    own, at_gate = np.stack([_borrowed(day, other, rng) for other in others], axis=-1)
+    return make_scenarios(Kind.CROSS_REPLAY, run_delay=own, gate_delay=at_gate)
 
 
 def _borrowed(day: Day, other: Day, rng: np.random.Generator) -> np.ndarray:
+    """Two rows: each task's own delay, and its gate delay."""
     assert other.outcomes is not None
     ours, theirs = day.tasks, other.tasks
     seen = np.flatnonzero(other.outcomes.observed[:, 0]).tolist()
@@ -42,4 +43,5 @@ def _borrowed(day: Day, other: Day, rng: np.random.Generator) -> np.ndarray:
             alike = [rng.choice(groups[ours.hour[i]])]
         alike = alike or seen
         chosen.append(alike[np.abs(their_local[alike] - local[i]).argmin()])
-    return other.outcomes.own_end_delay(theirs.length)[chosen, 0]
+    own = other.outcomes.own_end_delay(theirs.length)
+    return np.array([own[chosen, 0], other.outcomes.gate_delay[chosen, 0]])

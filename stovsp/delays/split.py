@@ -34,7 +34,7 @@ def split_history(
     left = tasks.start - whole.held + departure_delay[whole.order]
     arrived = tasks.end + arrival_delay[whole.order]
     observed = np.isfinite(arrived)
-    start_delay, run_delay, turn_delay, leave_delay = np.zeros((4, len(tasks), 1))
+    start_delay, run_delay, turn_delay, leave_delay, gate_delay = np.zeros((5, len(tasks), 1))
     knock_on = 0.0
     turns = []
     for run in modelled.current.runs if modelled.current else np.arange(len(tasks))[:, None]:
@@ -51,6 +51,8 @@ def split_history(
             knock_on += began - tasks.start[v] - start_delay[v, 0]
             ended = arrived[v] if observed[v] else began + tasks.length[v]
             run_delay[v] = ended - began - tasks.length[v]
+            if observed[v] and began < left[v] <= ended:
+                gate_delay[v] = left[v] - began
             if i + 1 < len(run):
                 after = run[i + 1]
                 ready = ended + graph.turn[v] + empty[i]
@@ -72,6 +74,7 @@ def split_history(
         run_delay=run_delay,
         leave_delay=leave_delay,
         turn_delay=turn_delay,
+        gate_delay=gate_delay,
     )
     modelled = replace(modelled, outcomes=outcomes if observed.any() else None)
     return Split(modelled, knock_on, turns, whole.joins, whole.splits)

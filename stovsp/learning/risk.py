@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,15 +37,18 @@ class Risk:
     weights of one call meet the same noise. `calls` counts oracle calls.
     """
 
-    def __init__(self, run: Run, instances: Sequence[Instance], days: Sequence[int]) -> None:
+    def __init__(self, run: Run, instances: Sequence[Any], days: Sequence[int]) -> None:
         self.run, self.instances, self.days, self.calls = run, instances, list(days), 0
-        self.arcs = np.array([len(instances[day].base) for day in days])
+
+    @cached_property
+    def arcs(self) -> np.ndarray:
+        return np.array([len(self.instances[day].base) for day in self.days])
 
     def __len__(self) -> int:
         return len(self.days)
 
-    def on(self, days: Sequence[int]) -> "Risk":
-        return Risk(self.run, self.instances, days)
+    def on(self, days: Sequence[int]) -> Self:
+        return type(self)(self.run, self.instances, days)
 
     def __call__(self, weights: np.ndarray, lam: float, seed: int, draws: int = 1) -> np.ndarray:
         """The mean cost over draws, for each row of `weights` (if it has rows) and each day."""
@@ -80,6 +84,27 @@ class Risk:
 
     def lower_bounds(self) -> np.ndarray:
         return np.array(self.run(_lower_bound, self.days))
+
+
+class SequenceRisk(Risk):
+    """For a day of many choices, where each one's prices depend on the choices before.
+
+    An instance then runs the day itself, as `perturbed_cost(weights, λ, seed)`, and puts noise of
+    size λ on every price. `calls` counts such days.
+    """
+
+    def __call__(self, weights: np.ndarray, lam: float, seed: int, draws: int = 1) -> np.ndarray:
+        rows, draws = np.atleast_2d(weights), draws if lam else 1
+        jobs = [_Job(day, rows, lam, seed, range(draws), observe_cost) for day in self.days]
+        self.calls += len(rows) * len(self) * draws
+        costs = np.transpose(self.run(_run_days, jobs))
+        return costs if weights.ndim == 2 else costs[0]
+
+
+def _run_days(instances: Sequence[Any], job: _Job) -> np.ndarray:
+    seeds = np.random.default_rng([job.seed, job.day]).integers(2**31, size=len(job.draws))
+    cost = instances[job.day].perturbed_cost
+    return np.mean([[cost(each, job.lam, int(seed)) for each in job.weights] for seed in seeds], 0)
 
 
 def _sample(instances: Sequence[Instance], job: _Job) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 import datetime
 import hashlib
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_serializer
 
 from stovsp.delays.fitted import DelayModel
+from stovsp.dispatch.pricing import FEATURES
+from stovsp.errors import nearest
 from stovsp.learning.certificates import Test
 from stovsp.learning.intervals import Estimate
 from stovsp.learning.safety import Guarantee
@@ -15,7 +17,7 @@ from stovsp.learning.terms import ErrorTerms
 from stovsp.policy.baselines import Tuning
 from stovsp.policy.features import parse_feature
 from stovsp.problem.day import Day
-from stovsp.problem.operations import QUIET, Operations
+from stovsp.problem.operations import QUIET, Dispatch, Operations
 from stovsp.problem.rules import Rules
 from stovsp.problem.settings import Settings
 
@@ -35,6 +37,13 @@ class Training(Settings):
     engine: Literal["kernel", "simpy"] = "kernel"
     operations: Operations = QUIET
     seed: int = Field(0, ge=0)
+
+    def with_dispatch_of(self, operations: Operations) -> Self:
+        """So that the dispatcher under which plans are to run is trained too."""
+        if operations.dispatch is None:
+            return self
+        wanted = operations.model_dump(include={"dispatch", "dispatch_every"})
+        return self.changed({"operations": wanted | self.operations.given()})
 
     @property
     def simulated(self) -> Operations | None:
@@ -88,6 +97,26 @@ class Record(Settings):
         return {k: v for k, v in serialize(self).items() if v or k not in ("sampled", "verdict")}
 
 
+class Dispatchers(Settings):
+    """Each dispatcher's `weights`, fitted on so many `days` with decisions `every` so many minutes.
+
+    In the `verdict` on the learned one, a cost is what a day's knock-on and changes add.
+    """
+
+    weights: dict[Dispatch, dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]]]
+    days: int = Field(ge=1)
+    every: float = Field(gt=0)
+    lam: float | None = Field(None, ge=0)
+    verdict: Verdict | None = None
+
+    @field_validator("weights")
+    @classmethod
+    def _known(cls, weights: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+        for name in (name for each in weights.values() for name in each if name not in FEATURES):
+            raise ValueError(f"unknown feature {name!r}{nearest(name, FEATURES)}")
+        return weights
+
+
 class Model(Settings):
     """Weights lie in [−box, box]. `unit` is the minutes in which the features measure slack."""
 
@@ -99,6 +128,11 @@ class Model(Settings):
     baselines: Tuning
     training: Record
     delay_model: DelayModel | None = None
+    dispatchers: Dispatchers | None = None
+
+    @model_serializer(mode="wrap")
+    def _as_released(self, serialize: Any) -> dict[str, Any]:
+        return {k: v for k, v in serialize(self).items() if v or k != "dispatchers"}
 
     @field_validator("rules")
     @classmethod

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stovsp.dispatch.dispatcher import refuse_batteries
 from stovsp.errors import InputError
 from stovsp.learning.risk import Risk, new_seed
 from stovsp.learning.safety import split_days
 from stovsp.learning.space import make_space
 from stovsp.learning.training import Step, fit, hold_out
 from stovsp.policy.budget import TUNING_SHARE, default_budget
+from stovsp.policy.dispatch_training import with_dispatchers
 from stovsp.policy.instance import DayInstance
 from stovsp.policy.model import Model, Training
 from stovsp.policy.planner import Planner
@@ -38,6 +40,18 @@ def train(
     """`targets` has a schedule to imitate for each day, if the user gave them."""
     if not days:
         raise InputError("training needs at least one day")
+    if settings.operations.dispatch:
+        # Training the morning's weights with a dispatcher in the loop was not found to pay.
+        given = settings.operations.given()
+        morning = {key: value for key, value in given.items() if not key.startswith("dispatch")}
+        if settings.require:
+            raise InputError("require is tested with no dispatcher, so give it without dispatch")
+        for day in days:
+            refuse_batteries(day)
+        model = train(days, settings.changed({"operations": morning}), workers, watch, targets)
+        return with_dispatchers(
+            model, days, settings, workers, lambda stage, done: watch(stage, done, model)
+        )
     if (targets or settings.imitate) and settings.method != "imitation":
         raise InputError("schedules to imitate need --method imitation")
     rng, safety_days = np.random.default_rng(settings.seed), []

@@ -1,12 +1,17 @@
 """Breakdowns, and what a control room does about delay. All of it is off by default."""
 
-from pydantic import Field
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_serializer, model_validator
 
 from stovsp.problem.rules import Cost, Minutes
 from stovsp.problem.settings import Settings
 
+Dispatch = Literal["forecast", "scenarios", "learned"]
+OF_REPLAN = ("spares", "spare_minutes", "spare_cost", "cancel_cost", "cancel_after", "dispatch")
 
-class Operations(Settings, title="Operations (any of them runs SimPy)"):
+
+class Operations(Settings, title="Operations: breakdowns, and what a control room does"):
     """Thresholds are minutes after a task's timetabled start."""
 
     spares: int = Field(0, ge=0, le=10_000, description="Spare vehicles, shared by all.")
@@ -25,9 +30,34 @@ class Operations(Settings, title="Operations (any of them runs SimPy)"):
         None, description="A task that would start later is cancelled."
     )
     cancel_cost: Cost = Field(1000, description="Cost of a cancelled task.")
+    dispatch: Dispatch | None = Field(None, description="The dispatcher that re-plans the day.")
+    dispatch_every: float = Field(15, ge=1, le=1440, description="Minutes between its decisions.")
+
+    @field_validator("dispatch", mode="before")
+    @classmethod
+    def _none(cls, name: Any) -> Any:
+        """TOML has no null, and a sweep must be able to switch it off."""
+        return None if name == "none" else name
+
+    @model_validator(mode="after")
+    def _one_control_room(self) -> Self:
+        if self.dispatch and self.swap_after is not None:
+            raise ValueError("dispatch and swap_after both swap vehicles, so give only one")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_released(self, serialize: Any) -> dict[str, Any]:
+        # A stored study knows its model by these contents.
+        unset = {"dispatch", "dispatch_every"} - self.model_fields_set
+        return {key: value for key, value in serialize(self).items() if key not in unset}
 
     @property
     def active(self) -> bool:
+        return self.needs_simpy or self.dispatch is not None
+
+    @property
+    def needs_simpy(self) -> bool:
+        """A dispatcher alone has a compiled twin."""
         thresholds = (self.swap_after, self.cancel_after)
         return bool(self.spares or self.breakdown_chance) or any(t is not None for t in thresholds)
 

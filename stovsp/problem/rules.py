@@ -130,6 +130,17 @@ class FleetLimits(Settings, title="The fleet"):
     )
 
 
+class Replanning(Settings, title="Re-planning on the day, by `replan` or a dispatcher"):
+    notice_minutes: Minutes | None = Field(
+        None, description="Least warning that a task gets another vehicle (flights 30, buses 10)."
+    )
+    max_overrun: Minutes | None = Field(
+        None, description="Most minutes later than planned that a block may end."
+    )
+    keep_end_places: bool = Field(False, description="Each vehicle ends the day where planned.")
+    end_at: dict[str, str] = Field({}, description="Where a vehicle must end the day, as V03=SEA.")
+
+
 class TimeRules(Settings, title="Reading times"):
     time_unit: Literal["minutes", "hhmm"] | None = Field(
         None, description="What a time without a colon means."
@@ -158,6 +169,7 @@ OF_ONE_DAY = {
     *RangeRules.model_fields,
     *TimeRules.model_fields,
     "context",
+    "end_at",
 } - {"clock"}
 
 
@@ -165,6 +177,7 @@ OF_ONE_DAY = {
 class Rules(
     DelayRules,
     TimeRules,
+    Replanning,
     FleetLimits,
     Retiming,
     TodayLimits,

@@ -8,7 +8,7 @@ import numpy as np
 from stovsp.errors import InputError
 
 DELAYS = ("start_delay", "run_delay", "leave_delay", "approach_delay")
-STORED = (*DELAYS, "turn_delay")
+STORED = (*DELAYS, "turn_delay", "gate_delay")
 
 
 class Kind(StrEnum):
@@ -46,6 +46,8 @@ class Scenarios:
 
     A task that is not `observed` has no delay of its own, and its lateness is not counted.
     `turn_delay` is 0 but in history, where it is negative for a turn made in less than `min_turn`.
+    `gate_delay` is the part of `run_delay` that passes before the task leaves. It changes no time,
+    and says only how soon a control room knows of the delay.
     """
 
     start_delay: np.ndarray
@@ -55,6 +57,7 @@ class Scenarios:
     observed: np.ndarray
     source: Kind
     turn_delay: np.ndarray
+    gate_delay: np.ndarray
 
     def __post_init__(self) -> None:
         if any(delays.shape != self.observed.shape for delays in self.delays):
@@ -69,10 +72,8 @@ class Scenarios:
 
     def scaled(self, factor: float | np.ndarray, source: Kind) -> "Scenarios":
         """Every delay times `factor`, a number or a column with one for each task."""
-        start, run, leave, approach = (delays * factor for delays in self.delays)
-        return Scenarios(
-            start, run, leave, approach, self.observed, source, self.turn_delay * factor
-        )
+        delays = {name: getattr(self, name) * factor for name in STORED}
+        return make_scenarios(source, self.observed, **delays)
 
     def some(self, which: slice) -> "Scenarios":
         arrays = {name: getattr(self, name)[:, which] for name in (*STORED, "observed")}
@@ -94,11 +95,9 @@ def make_scenarios(
     """Scenarios from any of the four delays; the others are 0."""
     shape = next(iter(delays.values())).shape
     zero = np.zeros(shape)
-    start, run, leave, approach, turn = (
-        np.ascontiguousarray(delays.get(name, zero), dtype=float) for name in STORED
-    )
+    arrays = {name: np.ascontiguousarray(delays.get(name, zero), dtype=float) for name in STORED}
     seen = np.ones(shape, dtype=bool) if observed is None else np.ascontiguousarray(observed)
-    return Scenarios(start, run, leave, approach, seen, source, turn)
+    return Scenarios(**arrays, observed=seen, source=source)
 
 
 def no_delays(tasks: int) -> Scenarios:

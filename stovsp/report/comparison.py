@@ -26,7 +26,7 @@ from stovsp.study.table import Cover, Section
 COMPARED = (COST, KNOCK_ON)
 _MAIN = (COST, "vehicles", "delay_minutes", KNOCK_ON, "on_time_share")
 _IF_ANY = (
-    "deadhead_minutes", "spare_calls", "swaps", "breakdowns", "cancellations", *MOVED,
+    "deadhead_minutes", "spare_calls", "swaps", "changes", "breakdowns", "cancellations", *MOVED,
     "electric_vehicles", "reserve_chance", "charging_delay_minutes",
 )  # fmt: skip
 
@@ -41,6 +41,7 @@ def shown_figures(section: Section) -> list[str]:
     # A bus operation, where its limits drive the cost of drivers. There, a 0 is worth showing too.
     buses = section.in_blocks or any(means["route_changes"] for means in every)
     limited = [name for name in HELD if buses and any(name in means for means in every)]
+    limited += ["paid_hours"] * any("changes" in means for means in every)
     some = [name for name in _IF_ANY if any(means.get(name) for means in every)]
     return list(dict.fromkeys([*_MAIN, *limited, *some]))
 
@@ -141,6 +142,15 @@ def retiming_note(shares_shifts: bool) -> str:
     )
 
 
+def dispatch_note(replay: bool) -> str:
+    operated = " In replay, `current` as a rival has none, as the records hold its own swaps."
+    return (
+        "A dispatcher re-plans each day as it unfolds, and the figures are of the day as it came "
+        f"to be.{operated * replay} It knows nothing of crews, gates or maintenance, and a task's "
+        "own delay is taken to be the same on any vehicle."
+    )
+
+
 def notes(comparison: Comparison) -> list[str]:
     """What a reader must know to weigh the figures."""
     scores, found = comparison.scores, []
@@ -162,6 +172,8 @@ def notes(comparison: Comparison) -> list[str]:
             "`current`, whose swaps were made once those delays were known. Cross-replay uses the "
             "other days' delays, and its intervals allow for the days sharing them."
         )
+    if any("changes" in (score.figures or ()) for score in scores):
+        found.append(dispatch_note(Kind.REPLAY in sources))
     if any(source.assumed for source in sources):
         found.append(
             "The delays are assumed, not observed. Schedules are planned for the middle "

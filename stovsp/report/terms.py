@@ -32,6 +32,8 @@ TERMS = {
     r"layover": "A layover is a vehicle's wait between two trips.",
     r"\bspares?\b": "A spare stands by, and takes over when a vehicle is late or broken down.",
     r"\bswaps?\b": "In a swap, a waiting vehicle takes over the work of a late one.",
+    r"dispatcher": "A dispatcher gives late vehicles' work to others as the day unfolds.",
+    r"\bnotice\b": "Notice is the least time between a change and the trip that it moves.",
     r"headway": "A headway is the gap between two departures of a route.",
     r"\breserve\b": "The reserve is the charge that a battery should never go below.",
     r"\btasks?\b": "A task is one trip or flight.",

@@ -13,8 +13,10 @@ from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import as_run
+from stovsp.problem.timetable import cancel_costs
 from stovsp.problem.usage import usage
 from stovsp.simulation.charging import run_charging
+from stovsp.simulation.control_room import Dispatched, Dispatcher
 from stovsp.simulation.kernel import mean_lateness, propagate, starts_before
 from stovsp.simulation.simulator import INCIDENTS, Event, simulate
 
@@ -35,6 +37,7 @@ class Performance:
     operations: Operations = QUIET
     incidents: Mapping[str, np.ndarray] = field(default_factory=dict)
     lowest: np.ndarray | None = None  # charge above the reserve
+    dispatched: Dispatched | None = None
 
     @cached_property
     def lateness(self) -> np.ndarray:
@@ -71,16 +74,35 @@ class Performance:
             found["charging_delay_minutes"] = spared.sum(axis=0)
         return {name: values.astype(float) for name, values in found.items()}
 
+    @cached_property
+    def as_dispatched(self) -> dict[str, np.ndarray]:
+        """By scenario: what the day came to use, its `changes`, and the `cost` that they added."""
+        if self.dispatched is None:
+            return {}
+        # Each change is priced as it is ordered, and a vehicle that gets no work is still paid for.
+        rules = self.graph.rules.changed({"change_cost": 0, "vehicle_cost": 0})
+        graph, planned = replace(self.graph, rules=rules, run_as=None), self.schedule
+        days, which = np.unique(self.dispatched.following, axis=1, return_inverse=True)
+        schedules = [_relinked(planned, following.copy()) for following in days.T]
+        used = [usage(graph, each) | {"cost": known_cost(graph, each)} for each in schedules]
+        found = {name: np.array([each[name] for each in used])[which.ravel()] for name in used[0]}
+        del found["vehicles"]
+        changes = self.dispatched.changes.sum(axis=0)
+        cost = found["cost"] - known_cost(graph, planned) + self.dispatched.change_cost * changes
+        return found | {"changes": changes, "cost": cost}
+
     def by_scenario(self) -> dict[str, np.ndarray]:
         delay = self.lateness.sum(axis=0)
         seen = np.maximum(self.scenarios.observed.sum(axis=0), 1)
         counts = {kind: where.sum(axis=0) for kind, where in self.incidents.items()}
         cost = known_cost(self.graph, self.schedule) + self.graph.rules.delay_cost * delay
         cost += self.operations.spares * self.operations.standby_cost
-        cost += sum(getattr(self.operations, f"{kind}_cost") * n for kind, n in counts.items())
+        cost += sum(self._price_of(kind) @ where for kind, where in self.incidents.items())
         cost += self.graph.rules.reserve_cost * self.charging.get("vehicles_at_reserve", 0)
+        cost += self.as_dispatched.get("cost", 0)
         return (
-            {
+            self.as_dispatched
+            | {
                 "cost": cost,
                 "delay_minutes": delay,
                 "knock_on_minutes": self.knock_on.sum(axis=0),
@@ -89,6 +111,13 @@ class Performance:
             | {INCIDENTS[kind]: count for kind, count in counts.items()}
             | self.charging
         )
+
+    def _price_of(self, incident: str) -> np.ndarray:
+        """At each task."""
+        price = getattr(self.operations, f"{incident}_cost")
+        if incident == "cancel":
+            return cancel_costs(self.graph.leeway.tasks, price)
+        return np.full(len(self.graph), float(price))
 
     def percentiles(self) -> dict[str, dict[str, float]]:
         totals = self.by_scenario()
@@ -100,7 +129,15 @@ class Performance:
     def figures(self) -> dict[str, float]:
         means = {name: float(values.mean()) for name, values in self.by_scenario().items()}
         per_task = {"cost_per_task": means["cost"] / len(self.graph)}
-        return means | per_task | usage(self.graph, self.schedule)
+        planned = usage(self.graph, self.schedule)
+        return means | per_task | {name: means.get(name, planned[name]) for name in planned}
+
+
+def _relinked(schedule: Schedule, following: np.ndarray) -> Schedule:
+    kept = (
+        None if schedule.pulls_in is None else schedule.pulls_in & (following == schedule.following)
+    )
+    return replace(schedule, following=following, pulls_in=kept)
 
 
 def run_schedule(
@@ -111,20 +148,36 @@ def run_schedule(
     log: list[Event] | None = None,
     operations: Operations = QUIET,
     seed: int = 0,
+    dispatcher: Dispatcher | None = None,
 ) -> Performance:
-    """A log or any operation needs SimPy, whatever the `engine`."""
+    """A log, or any operation but a dispatcher, needs SimPy whatever the `engine`."""
+    assert (dispatcher is None) == (operations.dispatch is None)
     graph = as_run(graph, schedule)
     electric = bool(graph.garages and graph.garages.electric)
-    if engine == "kernel" and log is None and not operations.active:
+    if engine == "kernel" and log is None and not operations.needs_simpy:
+        if dispatcher:
+            starts, ends, dispatched = dispatcher.replay(schedule, scenarios)
+            return Performance(
+                graph, schedule, scenarios, starts, ends, operations, dispatched=dispatched
+            )
         if not electric:
             return Performance(graph, schedule, scenarios, *propagate(graph, schedule, scenarios))
         ends, lowest = run_charging(graph, schedule, scenarios)
         starts = starts_before(graph, scenarios, ends)
         return Performance(graph, schedule, scenarios, starts, ends, lowest=lowest)
-    ran = simulate(graph, schedule, scenarios, log, operations, seed)
-    incidents, charge = ran.incidents if operations.active else {}, ran.lowest if electric else None
+    ran = simulate(graph, schedule, scenarios, log, operations, seed, dispatcher)
+    incidents = ran.incidents if operations.needs_simpy else {}
+    charge = ran.lowest if electric else None
     return Performance(
-        graph, schedule, scenarios, ran.starts, ran.ends, operations, incidents, charge
+        graph,
+        schedule,
+        scenarios,
+        ran.starts,
+        ran.ends,
+        operations,
+        incidents,
+        charge,
+        ran.dispatched,
     )
 
 

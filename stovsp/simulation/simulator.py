@@ -1,7 +1,7 @@
 """The SimPy model that defines a schedule's cost: a process for each vehicle.
 
 With operations on, a further process watches each task that is waiting for its vehicle. It acts
-only on what has happened by then.
+only on what has happened by then, and so does a dispatcher, which is called at fixed times.
 """
 
 import zlib
@@ -18,6 +18,18 @@ from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.simulation.batteries import Battery, Energy
 from stovsp.simulation.charging import legs_in_traffic, minutes_charging
+from stovsp.simulation.control_room import (
+    HAIR,
+    TIMES,
+    WHEREABOUTS,
+    ControlRoom,
+    Dispatched,
+    Dispatcher,
+    Orders,
+    Seen,
+    first_decision,
+    look,
+)
 from stovsp.simulation.kernel import travel_after
 
 Process = Generator[simpy.Event, Any, None]
@@ -34,7 +46,7 @@ INCIDENTS = {
 class Event:
     """`vehicle` is the index of its first task, or NONE for a spare.
 
-    `kind` is ready, start, end, plug, unplug, or one of INCIDENTS.
+    `kind` is ready, start, end, plug, unplug, change, or one of INCIDENTS.
     """
 
     scenario: int
@@ -56,6 +68,7 @@ class Simulated:
     ends: np.ndarray
     incidents: dict[str, np.ndarray]
     lowest: np.ndarray
+    dispatched: Dispatched | None = None
 
 
 def simulate(
@@ -65,12 +78,18 @@ def simulate(
     log: list[Event] | None = None,
     operations: Operations = QUIET,
     seed: int = 0,
+    dispatcher: Dispatcher | None = None,
 ) -> Simulated:
     """Events are added to `log` in time order. Breakdowns do not depend on the schedule."""
     shape = scenarios.observed.shape
     incidents = {kind: np.zeros(shape, dtype=bool) for kind in INCIDENTS}
     lowest = np.full((schedule.vehicles, len(scenarios)), np.inf)
-    result = Simulated(np.empty(shape), np.empty(shape), incidents, lowest)
+    dispatched = None
+    if dispatcher:
+        following = np.repeat(schedule.following[:, None], len(scenarios), axis=1)
+        dispatched = Dispatched(following, np.zeros(shape, int), dispatcher.change_cost)
+    not_yet = np.full(shape, np.inf)
+    result = Simulated(not_yet, not_yet.copy(), incidents, lowest, dispatched)
     rng = np.random.default_rng(
         [seed, zlib.crc32(graph.leeway.tasks.start.tobytes() + str(graph.rules.date).encode())]
     )
@@ -87,7 +106,7 @@ def simulate(
         log=log,
     )
     for s in range(len(scenarios)):
-        _Day(run, s).run()
+        _Day(run, s, dispatcher.control_room(schedule) if dispatcher else None).run()
     return result
 
 
@@ -113,13 +132,21 @@ class _Vehicle:
     battery: Battery
     call: simpy.Event | None = None  # ends its wait when it is given other work
     relieved: bool = False  # a spare has taken its work
+    # The rest is for a dispatcher, as in WHEREABOUTS.
+    last: int = NONE
+    place: int = NONE
+    due: float = -np.inf
+    pinned: bool = False
 
 
 class _Day:
     """Scenario number `s`."""
 
-    def __init__(self, run: _Run, s: int) -> None:
+    def __init__(self, run: _Run, s: int, room: ControlRoom | None) -> None:
         self.s = s
+        self.room = room
+        self.following = run.energy.following
+        self.gate = run.scenarios.gate_delay[:, s].copy()
         self.graph = graph = run.graph
         self.operations = operations = run.operations
         self.energy = run.energy
@@ -138,6 +165,9 @@ class _Day:
         arrivals = top_ups["plug_in"] - top_ups["wait"]
         self.env = simpy.Environment(float(arrivals.min(initial=self.release.min())))
         self.vehicles = [_Vehicle(u, u, run.energy.full(u)) for u in run.schedule.first.tolist()]
+        self.fleet = self.vehicles.copy()  # in which a spare takes the place of the one it relieves
+        for vehicle, place in zip(self.fleet, room.places if room else (), strict=False):
+            vehicle.place = place
         # The batteries of relieved vehicles. None is a spare that has not been out, and so is full.
         self.spares = simpy.FilterStore(self.env)
         self.spares.items = [None] * operations.spares
@@ -149,6 +179,8 @@ class _Day:
     def run(self) -> None:
         for vehicle in self.vehicles:
             self.env.process(self.vehicle(vehicle))
+        if self.room:
+            self.env.process(self.dispatch(self.room))
         self.env.run()
         # A vehicle may be given more work until the day is over, so only now does it go home.
         lowest = self.result.lowest[:, self.s]
@@ -168,16 +200,24 @@ class _Day:
         yield env.timeout(delay)
         if me.name != NONE:
             yield from self.pull_out(me)
-        yield env.timeout(max(0, self.release[me.task] - env.now))
+        if self.room:
+            yield from self.await_orders(me)
+        else:
+            yield env.timeout(max(0, self.release[me.task] - env.now))
         while (task := me.task) != NONE:
-            self.assign(me, self.energy.following[task])
+            self.assign(me, self.following[task])
             too_late = env.now > self.cutoff[task] + 1e-9
+            me.last, me.pinned = task, too_late
             place = yield from (self.cancel if too_late else self.perform)(me, task)
             me.battery.stand_at(place)
             if me.relieved:  # and so it is the next spare
                 self.spares.put(me.battery)
                 return
-            yield from self.wait(me, place, self.graph.kind[task])
+            if self.room:
+                me.place, me.pinned = place, False
+                yield from self.await_orders(me)
+            else:
+                yield from self.wait(me, place, self.graph.kind[task])
 
     def pull_out(self, me: _Vehicle) -> Process:
         stops, top_up = self.energy.stops, len(self.graph) + me.task
@@ -195,11 +235,13 @@ class _Day:
         to_charger = 0 if stop is None else stop.to_kwh
         energy.set_out(me.battery, task, energy.task_kwh[task] + to_charger)
         self.result.starts[task, self.s] = self.record(me, "start", task)
+        me.place, me.due = graph.destination[task], np.nan
         run = max(0, graph.end[task] - graph.start[task] + self.run_delay[task])
         # Records can have a vehicle on its next task before it has ended this one.
         overlap = min(max(0, -self.turn[task]), run)
         yield env.timeout(run - overlap)
         self.result.ends[task, self.s] = self.record(me, "end", task) + overlap
+        me.due = env.now + graph.turn[task] + self.faulty[task] * self.operations.repair_minutes
         if self.faulty[task]:
             self.record(me, "breakdown", task)
             yield env.timeout(self.operations.repair_minutes)
@@ -209,11 +251,20 @@ class _Day:
             return (yield from self.by_charger(me, task, *legs_in_traffic(stop, traffic)))
         if me.task == NONE:
             return graph.destination[task]
-        place = graph.origin[me.task]
         me.battery.use(energy.on_kwh[task])
-        if place != graph.destination[task]:
-            yield env.timeout(max(0, self.travel[task] + traffic))
-        return place
+        if me.place != graph.origin[me.task]:
+            yield from self.run_empty(me, traffic)
+        return me.place
+
+    def run_empty(self, me: _Vehicle, traffic: float) -> Process:
+        """To where its next task begins. It gets there even if it is given another on the way."""
+        there = self.graph.origin[me.task]
+        if self.room:
+            minutes = float(drivable(self.graph.travel(np.array(me.place), np.array(there))))
+        else:
+            minutes = self.travel[me.last]
+        me.place, me.due = there, self.env.now + minutes
+        yield self.env.timeout(max(0, minutes + traffic))
 
     def cancel(self, me: _Vehicle, task: int) -> Journey:
         """Go straight on to the next task, unless that would leave too little charge."""
@@ -234,6 +285,7 @@ class _Day:
                 minutes, kwh = self.shortcut(battery, task, there)
         battery.use(kwh)
         battery.stand_at(there)
+        me.place, me.due = there, self.env.now + minutes
         if minutes or me.task != NONE:
             yield self.env.timeout(minutes)
         return there
@@ -286,10 +338,7 @@ class _Day:
         if me.task != NONE:
             self.record(me, "ready", me.task)
         self.waiting[me] = place, kind
-        # A task that its own delay will cancel is given up at the cutoff.
-        until = (
-            np.inf if me.task == NONE else min(self.release[me.task], self.cutoff[me.task] + 1e-6)
-        )
+        until = self.leaving_time(me.task)
         if self.operations.swap_after is not None:
             me.call, arrival, self.arrival = env.event(), self.arrival, env.event()
             arrival.succeed()
@@ -297,6 +346,63 @@ class _Day:
         elif me.task != NONE:
             yield env.timeout(max(0, until - env.now))
         self.waiting.pop(me, None)
+
+    def leaving_time(self, task: int) -> float:
+        """A task that its own delay will cancel is given up at the cutoff."""
+        return np.inf if task == NONE else min(self.release[task], self.cutoff[task] + 1e-6)
+
+    def await_orders(self, me: _Vehicle) -> Process:
+        """Wait until its next task can start, though a dispatcher may change which that is."""
+        env = self.env
+        while True:
+            if me.task != NONE and me.place not in (NONE, self.graph.origin[me.task]):
+                yield from self.run_empty(me, self.approach[me.task])
+                continue
+            me.due, me.call = -np.inf, env.event()
+            self.waiting[me] = me.place, NONE
+            if me.task == NONE:
+                yield me.call
+            else:
+                if me.last != NONE:
+                    self.record(me, "ready", me.task)
+                yield me.call | env.timeout(max(0, self.leaving_time(me.task) - env.now))
+            called, me.call = me.call.triggered, None
+            del self.waiting[me]
+            if not called:
+                return
+
+    def dispatch(self, room: ControlRoom) -> Process:
+        every, result = self.operations.dispatch_every, self.result
+        now = first_decision(self.graph.start, every)
+        seen = Seen(np.empty(len(self.graph), TIMES), np.empty(len(self.fleet), WHEREABOUTS))
+        while any(each.task != NONE for each in self.fleet):
+            yield self.env.timeout(max(0, now + HAIR - self.env.now))
+            cancelled = result.incidents["cancel"][:, self.s]
+            starts = np.where(cancelled, np.inf, result.starts[:, self.s])
+            ends = np.where(cancelled, np.inf, result.ends[:, self.s])
+            look(now + HAIR, starts, ends, self.gate, seen)
+            seen.fleet[:] = [(v.last, v.place, v.due, v.pinned) for v in self.fleet]
+            self.obey(room.decide(now, seen))
+            now += every
+
+    def obey(self, orders: Orders) -> None:
+        if not orders.changed.any():
+            return
+        assert self.result.dispatched is not None
+        self.result.dispatched.following[:, self.s] = orders.following
+        self.result.dispatched.changes[:, self.s] += orders.changed
+        self.following = orders.following.tolist()
+        self.release = np.maximum(self.release, orders.not_before)
+        for vehicle, task in zip(self.fleet, orders.next.tolist(), strict=True):
+            later = task
+            while later != NONE:
+                if orders.changed[later]:
+                    self.record(vehicle, "change", later)
+                later = self.following[later]
+            if task != vehicle.task:
+                self.assign(vehicle, task)
+                if vehicle.call is not None:
+                    vehicle.call.succeed()
 
     def assign(self, vehicle: _Vehicle, task: int) -> None:
         vehicle.task = task
@@ -363,6 +469,9 @@ class _Day:
         spare = _Vehicle(NONE, task, standby or full)
         spare.battery.use(energy.to_relieve(spare.battery, task))
         spare.battery.home = energy.home[task]
+        spare.last, spare.place, spare.pinned = late.last, self.graph.origin[task], True
+        spare.due = self.env.now + self.operations.spare_minutes
         self.vehicles.append(spare)
+        self.fleet[self.fleet.index(late)] = spare
         self.record(spare, "spare", task)
         self.env.process(self.vehicle(spare, self.operations.spare_minutes))

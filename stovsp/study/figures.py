@@ -9,7 +9,7 @@ KNOCK_ON = "knock_on_minutes"
 COST = "cost_per_task"
 DELAY_FIGURES = (KNOCK_ON, "delay_minutes", "on_time_share")
 # These differ from one scenario to the next. The timetable fixes those of HELD.
-BY_CHANCE = (*DELAY_FIGURES, "cancellations", "reserve_chance", "charging_delay_minutes")
+BY_CHANCE = (*DELAY_FIGURES, "cancellations", "changes", "reserve_chance", "charging_delay_minutes")
 JUDGED = (*BY_CHANCE, *HELD)
 # From about one driver's day. Today's limits hold the longest block, and not how many are long.
 LONG_BLOCKS = {hours: f"blocks_over_{hours}_hours" for hours in range(8, 13)}
@@ -56,6 +56,7 @@ FIGURES = {
     "deadhead_minutes": _of_resource("deadhead_minutes"),
     "spare_calls": Figure("calls of a spare", ",.2f"),
     "swaps": Figure("swaps", ",.2f"),
+    "changes": Figure("connections changed on the day", ",.1f"),
     "breakdowns": Figure("breakdowns", ",.2f"),
     "cancellations": Figure("cancellations", ",.2f"),
     **{name: _of_resource(name) for name, r in RESOURCES.items() if r.scope in _WITH_FIGURES},

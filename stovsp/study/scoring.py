@@ -10,6 +10,7 @@ import numpy as np
 from stovsp.delays.replay import cross_replay, is_history
 from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, NoSolutionError
+from stovsp.policy.dispatchers import dispatcher_for
 from stovsp.policy.model import Model
 from stovsp.policy.planner import UNMOVED, rival_policy
 from stovsp.policy.prepare import fresh_draws, prepare, scoring_scenarios
@@ -24,11 +25,13 @@ from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.figures import BY_CHANCE, COST
 from stovsp.study.repeats import planning_key, timetable_key
 from stovsp.study.today import long_block_counts
+from stovsp.study.whole_day import run_whole_day
 from stovsp.workers.pool import Workers
 
 SAMPLED = (COST, *BY_CHANCE)  # the figures whose differences get intervals
 TIE_BREAKS = 8  # on history, where how ties break moves one day's replay by about 5%
 _SPREAD_POINTS = 200
+_DISPATCHED_DRAWS = 100  # for a forecast
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +149,8 @@ def _score_alike(trial: Trial, numbers: Sequence[int]) -> list[tuple[int, list[S
     given = trial.days[numbers[0]]
     sets = _stressed(trial, numbers[0])  # a day with no delays is refused before any planning
     prepared = PreparedDay(prepare(given, trial.model, trial.seed))
-    seeds = range(
-        trial.seed, trial.seed + (TIE_BREAKS if is_history(given) and not trial.deployed else 1)
-    )
+    lone = trial.deployed or trial.operations.dispatch or not is_history(given)
+    seeds = range(trial.seed, trial.seed + (1 if lone else TIE_BREAKS))
 
     @cache
     def plan(name: str) -> tuple[list[Schedule], str]:
@@ -185,7 +187,10 @@ def _forecast(trial: Trial, number: int, planned: Day, schedule: Schedule) -> li
     draws = fresh_draws(replace(trial.days[number], outcomes=None), trial.model, trial.seed)
     if draws is None:
         return []
-    run = run_schedule(planned.graph, schedule, draws, operations=trial.operations, seed=trial.seed)
+    draws = draws.some(slice(_DISPATCHED_DRAWS)) if trial.operations.dispatch else draws
+    run = run_whole_day(
+        planned, schedule, draws, operations=trial.operations, seed=trial.seed, model=trial.model
+    )
     return list(run.percentiles()["knock_on_minutes"].values())
 
 
@@ -193,11 +198,17 @@ def _stressed(trial: Trial, number: int) -> list[Scenarios]:
     return [trial.stress.apply(trial.days[number], each) for each in scenario_sets(trial, number)]
 
 
+def _as_operated(trial: Trial, policy: str, scenarios: Scenarios) -> bool:
+    """The records of a day already hold its control room's swaps, so that rival needs no other."""
+    return policy == "current" != trial.policies[0] and scenarios.source is Kind.REPLAY
+
+
 def _scores(
     trial: Trial, day: Day, plans: Mapping[str, tuple[list[Schedule], str]], sets: list[Scenarios]
 ) -> list[Score]:
     """`plans` has each policy's schedules, or the reason that it has none."""
     timetable, scores = timetable_key(day), []
+    dispatcher = dispatcher_for(day, trial.model, trial.operations, trial.seed)
     for policy, (schedules, fault) in plans.items():
         long_blocks = [long_block_counts(day, schedule) for schedule in schedules]
         for scenarios in sets:
@@ -205,11 +216,14 @@ def _scores(
             if fault:
                 scores.append(Score(*where, None, (), fault))
                 continue
+            acting = dispatcher
+            if dispatcher and _as_operated(trial, policy, scenarios):
+                acting = dispatcher.idle
             runs = [
                 run_schedule(
-                    day.graph, schedule, scenarios, operations=trial.operations, seed=trial.seed
+                    day.graph, each, scenarios, "kernel", None, trial.operations, trial.seed, acting
                 )
-                for schedule in schedules
+                for each in schedules
             ]
             each = [run.figures() | long for run, long in zip(runs, long_blocks, strict=True)]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}

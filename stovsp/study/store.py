@@ -25,7 +25,7 @@ class Store:
         return self.write(path, kind, make()) if found is None else found
 
     def path(self, name: str, inputs: Any) -> Path:
-        key = hashlib.sha256(json.dumps([inputs, _code_hash()], sort_keys=True).encode())
+        key = hashlib.sha256(json.dumps([inputs, code_hash()], sort_keys=True).encode())
         return self.folder / f"{name}-{key.hexdigest()[:20]}.json"
 
     def read(self, path: Path, kind: type[T]) -> T | None:
@@ -43,7 +43,7 @@ class Store:
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     """A result is stale once the code that computes it changes, whatever the version says."""
     package = Path(__file__).parent.parent
     files = sorted(

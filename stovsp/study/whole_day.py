@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from stovsp.policy.dispatchers import dispatcher_for
+from stovsp.policy.model import Model
 from stovsp.problem.day import Day
 from stovsp.problem.operations import QUIET, Operations
 from stovsp.problem.scenarios import Scenarios
@@ -46,13 +48,18 @@ def run_whole_day(
     log: list[Event] | None = None,
     operations: Operations = QUIET,
     seed: int = 0,
+    model: Model | None = None,
 ) -> Performance:
-    """As `run_schedule`, where `day` and `scenarios` also have the tasks that are dropped."""
+    """As `run_schedule`, where `day` and `scenarios` also have the tasks that are dropped.
+
+    Any dispatcher is the `model`'s.
+    """
+    kept, running = day.tasks.others(schedule.cancelled), day.without(schedule.cancelled)
+    met = scenarios.of_tasks(kept) if schedule.cancelled else scenarios
+    dispatcher = dispatcher_for(running, model, operations, seed)
+    ran = run_schedule(running.graph, schedule, met, engine, log, operations, seed, dispatcher)
     if not schedule.cancelled:
-        return run_schedule(day.graph, schedule, scenarios, engine, log, operations, seed)
-    kept = day.tasks.others(schedule.cancelled)
-    graph = day.without(schedule.cancelled).graph
-    ran = run_schedule(graph, schedule, scenarios.of_tasks(kept), engine, log, operations, seed)
+        return ran
     costs = np.delete(cancel_costs(day.tasks, operations.cancel_cost), kept)
     return WholeDay(
         **{each.name: getattr(ran, each.name) for each in fields(ran)},

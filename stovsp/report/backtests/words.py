@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from stovsp.policy.season import shares_shifts
 from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
-from stovsp.report.comparison import retiming_note
+from stovsp.report.comparison import dispatch_note, retiming_note
 from stovsp.report.contrast import less_or_more, moved_in_words, price_in_words, worse_in_words
 from stovsp.report.words import capital, counted, joined
 from stovsp.simulation.metrics import NOT_MODELLED
@@ -29,6 +29,8 @@ def finding(results: Results) -> list[str]:
         f"The {results.policy} policy planned {counted(len(dates), 'day')} ({span}), with a model "
         "that had seen only earlier days."
     ]
+    if (changes := replay.means[results.policy].get("changes")) is not None:
+        lines[0] += f" A dispatcher then changed {changes:,.1f} connections a day, in replay."
     if best := {kind: rival for kind in results.sections if (rival := results.best_baseline(kind))}:
         lines.append(_against(results, best))
     if rival := best.get(Kind.REPLAY):
@@ -122,6 +124,8 @@ def notes(results: Results, periods: Sequence[Period]) -> list[str]:
             "what was operated (`current`), whose swaps were made once the delays were known. "
             f"{NOT_MODELLED} What was operated had to allow for them."
         )
+    if "changes" in replay.means[results.policy]:
+        found.append(dispatch_note(replay=True))
     days = [day for period in periods for day in period.days]
     operated = replay.rivals.get("current") if all(d.rules.holds_today for d in days) else None
     if operated and (

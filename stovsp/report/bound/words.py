@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from stovsp.learning.bound_report import BoundReport, Certificate
     from stovsp.learning.safety import Guarantee
     from stovsp.learning.terms import ErrorTerms
-    from stovsp.policy.model import Verdict
+    from stovsp.policy.model import Dispatchers, Verdict
 
 
 def terms_table(terms: "ErrorTerms") -> Table:
@@ -61,17 +61,33 @@ def verdict_in_words(verdict: "Verdict | None", days: int, holds_today: bool) ->
         )
     if verdict is None:
         return "No brief search found a plan, so the model is not shown to beat any baseline."
-    saving, rival = verdict.saving, f"the best baseline, {verdict.baseline},"
-    where = f"On its {counted(verdict.days, 'validation day')} the model"
+    return _against_baseline(verdict, days, "the model", "the best baseline", "the cost")
+
+
+def dispatchers_in_words(dispatchers: "Dispatchers") -> str:
+    text = (
+        f"The dispatchers forecast and scenarios were tuned on {counted(dispatchers.days, 'day')}."
+    )
+    if dispatchers.verdict is None:
+        return text
+    ours, theirs, of = "the learned dispatcher", "the better of them", "knock-on and changes"
+    return f"{text} {_against_baseline(dispatchers.verdict, dispatchers.days, ours, theirs, of)}"
+
+
+def _against_baseline(verdict: "Verdict", days: int, ours: str, theirs: str, of: str) -> str:
+    saving, rival = verdict.saving, f"{theirs}, {verdict.baseline},"
+    where = f"On its {counted(verdict.days, 'validation day')} {ours}"
     if verdict.days >= days:
-        where = f"On validation scenarios of its {counted(days, 'training day')} the model"
+        where = f"On validation scenarios of its {counted(days, 'training day')} {ours}"
     if abs(saving.mean) < 1e-9:
         return f"{where} did not beat {rival} but cost the same."
-    share = saving.scaled(100 / (verdict.cost + saving.mean) * (1 if saving.mean > 0 else -1))
+    share = saving.scaled(
+        100 / ((verdict.cost + saving.mean) or 1) * (1 if saving.mean > 0 else -1)
+    )
     doubt = "with no interval" if share.low is None else f"95% interval {share.interval()}%"
     doubt += ", so it may be chance" * (not share.sign)
     if saving.mean > 0:
-        return f"{where} beat {rival} by {share.mean:.2g}% of the cost ({doubt})."
+        return f"{where} beat {rival} by {share.mean:.2g}% of {of} ({doubt})."
     return f"{where} did not beat {rival} and cost {share.mean:.2g}% more ({doubt})."
 
 

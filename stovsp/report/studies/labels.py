@@ -20,6 +20,10 @@ _SETTINGS = {
     "rules.type_vehicles.": ("{key} vehicles", "at most {} {key} vehicle(s)", "no {key} vehicle"),
     "operations.spares": ("spare vehicles", "{} spare vehicle(s)", "no spare vehicle"),
     "operations.swap_after": ("swapping vehicles", "swaps after {} minute(s)", "no swaps"),
+    "operations.dispatch": ("the dispatcher", "the {} dispatcher", "no dispatcher"),
+    "operations.dispatch_every": ("deciding more often", "a decision every {} minute(s)", ""),
+    "rules.notice_minutes": ("the notice of a change", "{} minute(s) of notice", "no notice"),
+    "rules.max_overrun": ("later ends", "blocks that end up to {} minute(s) late", ""),
     "days.test_tasks": ("the size of a day", "days of {} trip(s)", ""),
     "split.train": ("the days to learn from", "{} day(s) to learn from", ""),
 }
@@ -48,6 +52,8 @@ def label(steps: Steps, point: Point) -> str:
         stress = point.result.cell.study.stress
         return _stress(stress.model_dump(exclude_defaults=True))
     what, some, none = _phrases(setting)
+    if setting == "operations.dispatch":
+        return none if value in (None, "none") else some.format(value)
     if what and value is None and setting not in _SETTINGS:  # a table may give it
         return f"{what} as in the day's files"
     if none and (value is None or (value == 0 and setting != "operations.swap_after")):

@@ -33,6 +33,7 @@ _FORM = Form(
 )
 _MOST_EARLY = 360  # minutes; an earlier time is a slip, such as 7:10 for 19:10
 _MOST_LATE = 2 * 1440
+_NEAR, _SMALL_HOURS = 180, 300  # minutes. From 5:00, the two readings are further apart than this
 
 
 def read_status(
@@ -113,7 +114,10 @@ def _times(
 ) -> dict[str, np.ndarray]:
     """Each column of times, on the day's one clock. A faulty cell is NaN."""
     tasks, unit = day.tasks, day.rules.time_unit
-    moments = read_times(table, _TIMES, unit, reading.date_order, deciding=len(_TIMES))
+    minutes_fit = unit is None and _only_minutes_fit(table, tasks.start[rows])
+    moments = read_times(
+        table, _TIMES, "minutes" if minutes_fit else unit, reading.date_order, deciding=len(_TIMES)
+    )
     warn_of_utc(day, table.name, np.concatenate([moment.offset for moment in moments]))
     form = "HHMM" if unit == "hhmm" else "H:MM, H:MM:SS or minutes after midnight"
     clocks = any(np.isfinite(table.convert(column, clock_minutes)).any() for column in _TIMES)
@@ -134,6 +138,13 @@ def _times(
         minutes = on_day_clock(day, wall, moment.offset, places)
         times[column] = _believable(table, column, minutes, due, day, places)
     return times
+
+
+def _only_minutes_fit(table: Table, due: np.ndarray) -> bool:
+    """A few numbers often look like HHMM too. The timetable tells, except in the small hours."""
+    numbers = np.array([table.floats(column) for column in _TIMES])
+    given = np.isfinite(numbers)
+    return bool(((np.abs(numbers - due) <= _NEAR) & (due >= _SMALL_HOURS))[given].all())
 
 
 def _wall_times(moment: Moments, due: np.ndarray, day: Day) -> np.ndarray:

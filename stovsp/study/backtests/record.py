@@ -6,7 +6,7 @@ from typing import Any
 from stovsp.errors import InputError
 from stovsp.study.backtests.periods import Period
 from stovsp.study.repeats import content_key
-from stovsp.study.store import Store
+from stovsp.study.store import Store, code_hash
 
 _Record = dict[str, dict[str, Any]]
 
@@ -20,7 +20,10 @@ def claim(
     for name, value in settings.items():
         flat |= value if isinstance(value, Mapping) else {name: value}
     flat.pop("until")
+    flat["dispatch"] = flat.get("dispatch")
+    flat.pop("operations", None)  # those of training, which repeat the run's own
     now: _Record = {"settings": flat, "days": {day.name: content_key(day) for day in days}}
+    now["version"] = {"code": code_hash()}
     path = store.folder / "begun-with.json"
     before = store.read(path, _Record)
     # A run that failed before it finished any part has nothing to lose.
@@ -43,6 +46,8 @@ def _change(before: _Record, now: _Record) -> str:
             f"{name} was {shown(old[name])} and is now {shown(new[name])}" for name in names[:4]
         )
     old, new = before.get("days", {}), now["days"]
+    if before.get("version") != now["version"]:  # which may give the same day another key
+        old, new = dict.fromkeys(old, ""), dict.fromkeys(new, "")
     for date in sorted(old.keys() | new.keys()):
         if date <= min(max(old, default=""), max(new)) and old.get(date) != new.get(date):
             how = (

@@ -151,11 +151,26 @@ class Study(Settings):
 
     @property
     def training_settings(self) -> Training:
-        """With the study's seed, and its operations where SimPy scores."""
+        """With the study's seed, its dispatcher, and its other operations where SimPy scores."""
         simulated = (
             {"operations": self.operations.given()} if self.training.engine == "simpy" else {}
         )
-        return self.training.changed({"seed": self.seed} | simulated | self.training.given())
+        training = self.training.changed({"seed": self.seed} | simulated | self.training.given())
+        # One model serves every point of a sweep, so it must have each dispatcher that is swept.
+        named = [each.get("dispatch") for each in self._swept_operations]
+        name = "learned" if "learned" in named else next(filter(None, named), None)
+        every = self.operations.model_dump(include={"dispatch_every"})
+        return training.with_dispatch_of(Operations(dispatch=name, **every))
+
+    @property
+    def _swept_operations(self) -> list[dict[str, Any]]:
+        found = [self.operations.given()]
+        for sweep in self.sweep:
+            if sweep.setting.removeprefix("operations.") == "dispatch":
+                found += [{"dispatch": value} for value in sweep.values if value != "none"]
+            elif sweep.setting == "operations":
+                found += [value for value in sweep.values if isinstance(value, dict)]
+        return found
 
 
 _GROUPS: dict[str, type[Settings]] = {

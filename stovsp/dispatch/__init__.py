@@ -1,0 +1,1 @@
+"""Re-planning on the day: the dispatchers, and the search behind `replan`."""

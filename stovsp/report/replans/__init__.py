@@ -1,0 +1,1 @@
+"""The words and the page for a day that was planned again."""
