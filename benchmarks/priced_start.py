@@ -15,10 +15,10 @@ from stovsp.policy.no_worse import searched_and_kept_back
 from stovsp.policy.planner import learned_pricing
 from stovsp.policy.prepare import with_scenarios
 from stovsp.problem.check import Use
-from stovsp.problem.resources import RESOURCES
+from stovsp.solvers.exact.bounds import rates_of
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.search.improve import improve
-from stovsp.solvers.search.setting import NO_USE, Goal, Search
+from stovsp.solvers.search.setting import Goal, Search
 from stovsp.study.today import against_today
 
 SECONDS = 12  # a fifth of the usual limit
@@ -29,8 +29,8 @@ OTHER_DATES = "2022-01-14", "2022-01-15"
 def priced_flow(prepared, model, worth, multiple):
     graph, prices = prepared.day.graph, learned_pricing(model, prepared)(0)
     scale = multiple * graph.rules.delay_cost
-    priced = {RESOURCES[k].measure: scale * each / RESOURCES[k].per for k, each in worth.items()}
-    rates, everywhere = NO_USE._replace(**priced), np.ones(len(graph), bool)
+    rates = rates_of({name: scale * each for name, each in worth.items()})
+    everywhere = np.ones(len(graph), bool)
 
     def tolls(links):
         """Of staying out, and of pulling in where there is time."""

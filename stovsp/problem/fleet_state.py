@@ -100,10 +100,11 @@ def starting_from(day: Day, fleet: Sequence[VehicleState]) -> StartedDay:
     )
     for rule in given:
         raise InputError(f"{day.name}: {rule} needs the whole day, and not a state of the fleet")
-    for vehicle in (each for each in fleet if each.place not in day.known_places):
+    known = day.known_places
+    for vehicle in (each for each in fleet if each.place not in known):
         raise InputError(
             f"{day.name}: vehicle {vehicle.id!r} is at {vehicle.place!r}, which is no known place"
-            f"{nearest(vehicle.place, day.known_places)}"
+            f"{nearest(vehicle.place, known)}"
         )
     taken = set(day.tasks.ids)
     anchors = tuple(unused_name(f"vehicle {each.id}", taken) for each in fleet)

@@ -121,6 +121,13 @@ class TaskGraph:
         known = self.has_depot
         return drivable(run) if known else np.full(len(self), float(self.rules.pull_minutes))
 
+    def garage_slack(
+        self, tail: np.ndarray, head: np.ndarray, pulls: np.ndarray | None = None
+    ) -> np.ndarray:
+        """As `check.garage_slack`, for arrays. `pulls` are minutes to other garages and back."""
+        pulls = self.in_minutes[tail] + self.out_minutes[head] if pulls is None else pulls
+        return self.start[head] - self.end[tail] - self.turn[tail] - pulls
+
     @cached_property
     def tasks(self) -> np.ndarray:
         """The arrays above as TASK records."""
@@ -210,11 +217,9 @@ class TaskGraph:
             + self.rules.hour_cost * self.in_minutes / 60
         )
 
-    def known_cost(
-        self, links: Links, pulls_in: np.ndarray | None = None, terms: Terms | None = None
-    ) -> np.ndarray:
+    def known_cost(self, links: Links, pulls_in: np.ndarray | None = None) -> np.ndarray:
         """A block ends at a long gap, and after each task that `pulls_in` marks."""
-        t = terms or self.terms
+        t = self.terms
         if not any((t.hour_cost, t.deadhead_cost, t.idle_cost, t.route_change_cost, t.change_cost)):
             return np.zeros(len(links))
         return cost_links(self.tasks, t, *self._checked(links, pulls_in))

@@ -43,23 +43,23 @@ class Limit:
         return Amounts(self.quota.beyond(usage.schedule)) if self.quota else usage.of(self.resource)
 
     def used(self, usage: Usage) -> float:
-        used = self.amounts(usage).used
-        return float(used.max() if self.resource.on_each_block else used.sum())
+        return self.resource.figure(self.amounts(usage).used)
 
     def excess(self, usage: Usage) -> float:
         """In the unit of the resource's measure. It is 0 if the limit is kept."""
-        used = self.amounts(usage).used
-        over = (
-            (used if self.resource.on_each_block else used.sum()) - self.most
-        ) * self.resource.per
+        return self._excess(self.amounts(usage).used)
+
+    def _excess(self, amounts: np.ndarray) -> float:
+        used = amounts if self.resource.on_each_block else amounts.sum()
+        over = (used - self.most) * self.resource.per
         return float(np.sum(over * (over > 2 * _TOLERANCE)))
 
     def breaches(self, usage: Usage) -> list[Breach]:
-        if not self.excess(usage):
-            return []
         amounts, about = self.amounts(usage)
+        if not self._excess(amounts):
+            return []
         if self.words:
-            used, names = self.used(usage), self.quota.names if self.quota else ()
+            used, names = self.resource.figure(amounts), self.quota.names if self.quota else ()
             many = ", ".join(f"{n} {name}" for n, name in zip(amounts, names, strict=False) if n)
             numbers = {"used": used, "limit": self.most, "over": used - self.most}
             rounded = {name: f"{round(value, 2):g}" for name, value in numbers.items()}

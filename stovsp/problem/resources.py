@@ -6,6 +6,10 @@ follow from its row. docs/architecture.md walks through adding one.
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` reads this table, and must start quickly
+    import numpy as np
 
 
 class Scope(Enum):
@@ -42,6 +46,10 @@ class Resource:
     @property
     def on_each_block(self) -> bool:
         return self.scope is Scope.BLOCK and not self.over
+
+    def figure(self, amounts: "np.ndarray") -> float:
+        """From what each block, vehicle or place uses."""
+        return float(amounts.max() if self.on_each_block else amounts.sum())
 
 
 _ROWS = (

@@ -119,8 +119,8 @@ def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray
     begins = (schedule.preceding == NONE) | ends[schedule.preceding]
     pulls = tables.out["minutes"] * begins + tables.back["minutes"] * ends
     after = schedule.following
-    room = graph.start[after] - graph.end - graph.turn + ROUNDING
-    too_far = tables.back["minutes"] + tables.out["minutes"][:, after] > room
+    there_and_back = tables.back["minutes"] + tables.out["minutes"][:, after]
+    too_far = graph.garage_slack(np.arange(len(graph)), after, there_and_back) < -ROUNDING
     pulls += FAR * (too_far & ends & (after != NONE) & tables.has_depot)
     cost = np.array([np.bincount(vehicle, each) for each in pulls]).T[:, tables.homes["depot"]]
     cost += 1e-3 * np.isfinite(tables.homes["room"]) + 1e2 * FAR * (

@@ -45,9 +45,8 @@ class Usage:
                 return Amounts(np.array([0 if shift is None else np.abs(shift).sum()]))
 
     def figure(self, resource: Resource) -> float:
-        used = self.of(resource).used
-        value = used.max() if resource.on_each_block else used.sum()
-        return int(value) if resource.whole else float(value)
+        value = resource.figure(self.of(resource).used)
+        return int(value) if resource.whole else value
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -98,9 +97,8 @@ class Usage:
             stops = graph.stops[: len(graph)]
             return stops["flat"] - stops["queued"] if measure == "flat" else stops[measure]
         after = schedule.following
-        room = graph.start[after] - graph.end - graph.turn
         pulls_in = block_ends(graph, schedule) & (after != NONE)
-        return pulls_in * (graph.in_minutes + graph.out_minutes[after] - room)
+        return pulls_in * -graph.garage_slack(np.arange(len(graph)), after)
 
     def _of_homes(self, measure: str) -> Amounts:
         """The vehicles too many in each garage, or of each type that the plan chooses."""
@@ -157,6 +155,7 @@ def usage(graph: TaskGraph, schedule: Schedule) -> dict[str, float]:
     hours = (graph.end[schedule.last] - graph.start[schedule.first] + used.pulls) / 60
     figures = {each.name: used.figure(each) for each in in_use(graph)}
     figures["block_hours"] = float(hours.sum())
+    # A limit on blocks makes a day one of blocks, so no limit is ever set against this figure.
     if counted_ends(graph, schedule) is None:
         figures["longest_block_hours"] = float(hours.max())
     if schedule.shift is not None:

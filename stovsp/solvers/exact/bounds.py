@@ -21,10 +21,17 @@ from stovsp.solvers.flow.pairwise import (
 )
 from stovsp.solvers.flow.search import Prices
 from stovsp.solvers.prepared import PreparedDay
+from stovsp.solvers.search.setting import NO_USE
 
 QUICK_FLOW = 3000  # tasks; beyond this, an oracle call would take the search's time
 # The bound leaves out inherited delay, so a limit is worth less to it than to the search.
 _SHARES = (0.0, 0.15)
+
+
+def rates_of(worth: Mapping[str, float]) -> Use:
+    """From the `worth` of a unit of each figure to that of a unit of its measure."""
+    rates = {RESOURCES[name].measure: each / RESOURCES[name].per for name, each in worth.items()}
+    return NO_USE._replace(**rates)
 
 
 def least_delay(prepared: PreparedDay, worth: Mapping[str, float]) -> float:
@@ -32,9 +39,7 @@ def least_delay(prepared: PreparedDay, worth: Mapping[str, float]) -> float:
     graph, scenarios = prepared.day.graph, planning_scenarios(prepared.day, "no_worse")
     passed, everywhere = lateness_passed_on(graph, scenarios), np.ones(len(graph), dtype=bool)
     allowed = sum(each * most_allowed(prepared.limits, name) for name, each in worth.items())
-    rates = Use(*np.zeros(len(Use._fields)))._replace(
-        **{RESOURCES[name].measure: each / RESOURCES[name].per for name, each in worth.items()}
-    )
+    rates = rates_of(worth)
     pull = rates.paid + rates.empty * graph.has_depot
     first = rates.blocks + pull * graph.out_minutes + rates.paid * (graph.end - graph.start)
 

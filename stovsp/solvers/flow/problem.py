@@ -56,9 +56,9 @@ def chained(graph: TaskGraph, blocks: Schedule) -> Schedule:
     first, last, none = blocks.first, blocks.last, np.zeros(blocks.vehicles)
     pieces = graph.of_pieces(first, last)
     if graph.has_depot:  # a vehicle must have the time to get there and back between them
-        free, home = pieces.end + pieces.turn, pieces.in_minutes
-        gap = pieces.start - free[:, None] + ROUNDING
-        hurried = (gap >= 0) & (gap < home[:, None] + pieces.out_minutes)
+        tail, head = np.ogrid[: len(pieces), : len(pieces)]
+        in_time = pieces.start[head] >= (pieces.end + pieces.turn)[tail] - ROUNDING
+        hurried = in_time & (pieces.garage_slack(tail, head) < -ROUNDING)
         pieces = replace(pieces, forbidden=np.flatnonzero(hurried))
     flow = unlimited(pieces)
     fewest = fewest_vehicles(flow, none, none)

@@ -130,15 +130,13 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     terms = [make_terms(u, v, whole(links.idle), role)]
     if rules.max_layover is not None:
         terms.append(make_terms(v, u, whole(rules.max_layover - gap + links.travel), RULE))
-    by_garage = graph.turn[u] + graph.in_minutes[u] + graph.out_minutes[v]
     if rules.pull_in_after is not None:  # nor may a gap come to end a block
-        nearest = blocked.prepared.day.graph
-        too_short = graph.turn[u] + nearest.in_minutes[u] + nearest.out_minutes[v] - 4 * ROUNDING
-        longest_gap = np.maximum(rules.pull_in_after, too_short)
-        terms.append(make_terms(v, u, whole(longest_gap - gap), RULE)[inside])
+        to_nearest = blocked.prepared.day.graph.garage_slack(u, v)
+        longer = np.maximum(rules.pull_in_after - gap, -to_nearest - 4 * ROUNDING)
+        terms.append(make_terms(v, u, whole(longer), RULE)[inside])
     # A vehicle that has the time to pull in and out must keep it.
     shift = np.zeros(len(graph), np.int64) if schedule.shift is None else schedule.shift
-    room = whole(gap - by_garage)
+    room = whole(graph.garage_slack(u, v))
     room = room if graph.has_depot else np.maximum(room, shift[u] - shift[v])
     todays = (graph.current_next[u] == NONE) & (graph.current_previous[v] == NONE)
     exempt = todays & (rules.chain_blocks and not graph.has_depot)

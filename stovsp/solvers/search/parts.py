@@ -49,9 +49,10 @@ def parts_of(
         share = _Share(taken, min(taken + weight[tasks].sum() + 1e-9, 1))
         taken = share.end
         start = schedule.of_tasks(tasks)
-        own = Usage(graph.of_tasks(tasks), start)
+        smaller = graph.of_tasks(tasks)
+        own = Usage(smaller, start)
         limits = [_shared(limit, tasks, whole, own, share) for limit in search.limits]
-        smaller = _with_places(graph.of_tasks(tasks), whole, own, share)
+        smaller = _with_places(smaller, whole, own, share)
         goal = replace(search.goal, scenarios=scenarios.of_tasks(tasks))
         yield Part(tasks, Search(smaller, limits, goal, search.free_pull_ins), start, share.of(1))
 
