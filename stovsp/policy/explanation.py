@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from stovsp.errors import InputError, nearest
-from stovsp.policy.features import feature_matrix, learned_prices
+from stovsp.policy.features import LearnedPrices, feature_matrix
 from stovsp.policy.model import Model
-from stovsp.policy.planner import Planner, model_signals
-from stovsp.policy.result import Stage
+from stovsp.policy.planner import Planner, learned_pricing
+from stovsp.policy.result import Result, Stage
 from stovsp.problem.day import planning_scenarios
 from stovsp.problem.graph import Links
 from stovsp.problem.limits import TODAY
@@ -72,7 +72,7 @@ def explain(
     assert planner.model is not None
     u, result = day.tasks.index[task], planner(prepared, [seed])[0]
     is_flow = not {Stage.SEARCH, Stage.RETIME} & set(result.stages)
-    explainer = _Explainer(prepared, planner.model, result.schedule, u, seed)
+    explainer = _Explainer(prepared, planner.model, result, u, seed)
     with_next = explainer.replanned if is_flow else explainer.traded
     chosen, cheapest = (
         int(each.following[u]) for each in (result.schedule, explainer.flow.schedule)
@@ -112,17 +112,20 @@ def _broken(prepared: PreparedDay, schedule: Schedule) -> list[str]:
 
 
 class _Explainer:
-    """The choices after task `u` of a `plan`."""
+    """The choices after task `u` of the plan in `result`."""
 
     def __init__(
-        self, prepared: PreparedDay, model: Model, plan: Schedule, u: int, seed: int
+        self, prepared: PreparedDay, model: Model, result: Result, u: int, seed: int
     ) -> None:
-        self.prepared, self.model, self.plan, self.u = prepared, model, plan, u
-        self.graph = prepared.day.graph.moved(plan.shift)
+        self.prepared, self.model, self.plan, self.u = prepared, model, result.schedule, u
+        self.graph = prepared.day.graph.moved(self.plan.shift)
         self.scenarios = planning_scenarios(prepared.day, "explain")
-        self.signals, self.weights = model_signals(model, prepared), model.weights / model.scales
-        self.prices = learned_prices(prepared.day, self.signals, model.names, self.weights, seed)
-        self.flow = prepared.flow.cheapest(self.prices)
+        # A search from today's schedule has no flow, and a retimed plan's is of other times.
+        prices, flow = result.prices, result.flow
+        if flow is None or not isinstance(prices, LearnedPrices) or Stage.RETIME in result.stages:
+            prices = learned_pricing(model, prepared)(seed)
+            flow = prepared.flow.cheapest(prices)
+        self.prices, self.flow = prices, flow
         self.links = self.graph.links_between(np.array([u]), np.arange(len(self.graph)))
 
     def candidates(self) -> list[int]:
@@ -171,13 +174,13 @@ class _Explainer:
         if schedule.following[u] != v:
             return Choice(name, bool(current))
         ran = run_schedule(self.prepared.day.graph, schedule, self.scenarios)
-        price, cost = self._price(schedule) - self._price(self.plan), ran.figures()["cost"]
+        price, cost = self._price(schedule) - self._plan_price, ran.figures()["cost"]
         whole = Choice(
             task=name,
             current=bool(current),
             price=float(self.prices.last[u] if v == NONE else self.prices.link(link)[0]),
             day_price=price,
-            day_cost=cost - self._cost,
+            day_cost=cost - self._plan_cost,
             vehicles=schedule.vehicles,
             breaks=_broken(self.prepared, schedule),
         )
@@ -191,15 +194,21 @@ class _Explainer:
     def by_feature(self, v: int) -> dict[str, float]:
         day, n, names = self.prepared.day, len(self.graph), self.model.names
         link = self.links[self.links.head == v]
-        row = feature_matrix(day, self.signals, names, link)[n + self.u if v == NONE else 2 * n]
+        matrix = feature_matrix(day, self.prices.signals, names, link)
+        row = matrix[n + self.u if v == NONE else 2 * n]
+        weights = self.model.weights / self.model.scales
         known = day.graph.last_cost[self.u] if v == NONE else day.graph.known_cost(link)[0]
-        parts = zip(names, (day.rules.delay_cost * self.weights * row).tolist(), strict=True)
+        parts = zip(names, (day.rules.delay_cost * weights * row).tolist(), strict=True)
         by_size = sorted((part for part in parts if part[1]), key=lambda part: -abs(part[1]))
         return {"known cost": float(known), **dict(by_size)}
 
     @cached_property
-    def _cost(self) -> float:
+    def _plan_cost(self) -> float:
         return run_schedule(self.prepared.day.graph, self.plan, self.scenarios).figures()["cost"]
+
+    @cached_property
+    def _plan_price(self) -> float:
+        return self._price(self.plan)
 
     def _price(self, schedule: Schedule) -> float:
         prices, links = self.prices, self.graph.links_of(schedule)

@@ -46,6 +46,13 @@ class Term:
     fact: str = ""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LearnedPrices(Prices):
+    """With the `signals` that they were made of."""
+
+    signals: Signals
+
+
 def parse_feature(name: str) -> Term:
     signal, _, rest = name.partition("*")
     side, _, fact = rest.partition(".")
@@ -118,7 +125,7 @@ def feature_matrix(day: Day, signals: Signals, names: Sequence[str], links: Link
 
 def learned_prices(
     day: Day, signals: Signals, names: Sequence[str], weights: np.ndarray, seed: int = 0
-) -> Prices:
+) -> LearnedPrices:
     """Known cost + delay_cost · weights · features, without ever building the feature matrix."""
     rates = {side: np.zeros((len(day.tasks), len(_SIGNALS))) for side in ("tail", "head")}
     for term, weight in zip(map(parse_feature, names), weights, strict=True):
@@ -133,7 +140,9 @@ def learned_prices(
     first, last = (by_tail + by_head)[:, -2:].T
     far, lowest = signals.unit, np.minimum(by_tail + by_head.min(axis=0), 0)[:, :-2]
     floor = (lowest[:, None] * signals.ceilings(far * np.arange(1, _FLOORS + 1))).sum(axis=2)
-    return Prices(known.first + first, known.last + last, known.link, far, floor)
+    return LearnedPrices(
+        known.first + first, known.last + last, known.link, far, floor, signals=signals
+    )
 
 
 @compiled(fastmath=True)

@@ -12,7 +12,7 @@ from stovsp.compiled import search_clock
 from stovsp.errors import InputError, nearest
 from stovsp.policy.baselines import PRICED, Tuning, deterministic
 from stovsp.policy.checks import checked, refuse_impossible
-from stovsp.policy.features import learned_prices
+from stovsp.policy.features import LearnedPrices, learned_prices
 from stovsp.policy.model import Model
 from stovsp.policy.no_worse import no_worse
 from stovsp.policy.result import Result, Stage
@@ -156,13 +156,15 @@ class Planner:
     def _flows(self, prepared: PreparedDay, seeds: Sequence[int]) -> list[Result]:
         if self.name == "current" and not has_range(prepared.day):
             return [Result(prepared.current)]
+        stages = Stage.PRICE, Stage.FLOW
         if self.name == "deterministic":
-            found = [deterministic(prepared, seed) for seed in seeds]
-        else:
-            flow, seconds = prepared.flow, None if self._simulates else self.seconds
-            every = map(self._pricing(prepared), seeds)
-            found = [(flow.cheapest(each, None, seconds).schedule, each) for each in every]
-        return [Result(schedule, (Stage.PRICE, Stage.FLOW), prices) for schedule, prices in found]
+            found = (deterministic(prepared, seed) for seed in seeds)
+            return [Result(schedule, stages, prices) for schedule, prices in found]
+        seconds, results = None if self._simulates else self.seconds, []
+        for prices in map(self._pricing(prepared), seeds):
+            flow = prepared.flow.cheapest(prices, None, seconds)
+            results.append(Result(flow.schedule, stages, prices, flow))
+        return results
 
     def _improved(self, prepared: PreparedDay, start: Result, seed: int) -> Result:
         """On the simulated cost, by the oracle or by column generation."""
@@ -210,7 +212,9 @@ class Planner:
         assert start.prices is not None
         bound = range_bound(prepared, self._limit / 6) if len(day.tasks) <= QUICK_FLOW else None
         scenarios = day.scenarios if self._learned else scenarios
-        found = within_range(prepared, start.schedule, start.prices, scenarios, deadline, seed)
+        found = within_range(
+            prepared, start.schedule, start.prices, scenarios, deadline, seed, self.effort
+        )
         return replace(start, lower_bound=bound).searched(found)
 
 
@@ -246,6 +250,6 @@ def model_signals(model: Model, prepared: PreparedDay) -> Signals:
     return make_signals(day.graph, scenarios, model.unit, model.baselines.decay_minutes, reference)
 
 
-def learned_pricing(model: Model, prepared: PreparedDay) -> Callable[[int], Prices]:
+def learned_pricing(model: Model, prepared: PreparedDay) -> Callable[[int], LearnedPrices]:
     signals, weights = model_signals(model, prepared), model.weights / model.scales
     return partial(learned_prices, prepared.day, signals, model.names, weights)

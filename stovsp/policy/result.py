@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from stovsp.problem.schedule import Schedule
-from stovsp.solvers.flow.search import Prices
+from stovsp.solvers.flow.search import Prices, Solution
 from stovsp.solvers.search.cooling import Improved
 
 
@@ -23,7 +23,7 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A schedule, the `stages` that made it, and the `prices` of its flow.
+    """A schedule, the `stages` that made it, and its first `flow` with the `prices` of that.
 
     No schedule within the rules costs less than `lower_bound`, or has fewer minutes of delay than
     `least_delay`, on the planning scenarios. `worth` is from the search, as in `Improved`.
@@ -32,6 +32,7 @@ class Result:
     schedule: Schedule
     stages: tuple[Stage, ...] = ()
     prices: Prices | None = None
+    flow: Solution | None = None
     lower_bound: float | None = None
     least_delay: float | None = None
     worth: dict[str, float] = field(default_factory=dict)

@@ -32,15 +32,17 @@ def within_range(
     scenarios: Scenarios | None,
     deadline: float,
     seed: int,
+    effort: float,
 ) -> Improved:
     """`start` is the cheapest at `prices` if range were no limit.
 
-    The prices settle the fleet, and also the rest unless there are `scenarios`.
+    The prices settle the fleet, and also the rest unless there are `scenarios`. `effort` scales
+    the number of moves.
     """
     graph, began = prepared.day.graph, search_clock()
     goal = Goal(scenarios) if scenarios else Goal(prices=prices)
     search = Search(graph, prepared.limits, goal, graph.rules.in_blocks)
-    effort = float(np.clip(_EFFORT * (len(graph) / 100) ** 2, 0.5, _EFFORT))
+    effort *= float(np.clip(_EFFORT * (len(graph) / 100) ** 2, 0.5, _EFFORT))
     effort /= 10 if scenarios and len(graph) > SMALL_DAY else 1
     dived = None
     if suits_diving(graph):
