@@ -7,7 +7,10 @@ _POLICIES = {
     "learned": ("learning from past days", "prices connections by weights learned from past days"),
     "polished": ("learning, then polishing", "improves the learned schedule on its simulated cost"),
     "exact": ("the exact search", "is the optimum on the planning scenarios, as time allows"),
-    "search": ("searching with no learning", "looks for the least delay within today's limits"),
+    "search": (
+        "searching with no learning",
+        "looks for the least delay within today's limits, or least cost within garages and range",
+    ),
     "decay": ("avoiding short layovers", "puts a price on short idle time that fades as it grows"),
     "buffer": ("aiming at a fixed layover", "aims at a fixed idle time"),
     "deterministic": ("a schedule that ignores delays", "ignores delays"),
