@@ -1,5 +1,6 @@
 """Simulated annealing of one day, round after round from hot to cold."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -140,6 +141,7 @@ class _Annealer:
         self.scenarios = search.goal.scenarios or no_delays(len(graph))
         self.quiet = delays_of(no_delays(len(graph)))
         self.typical = typical_link_cost(search, start)
+        self.scores: dict[bytes, tuple[float, float]] = {}
         # One of anything that is counted weighs as much as ten of anything that is measured.
         self.unit, kept = np.full(search.size, 0.1), np.ones(search.size, bool)
         usage = Usage(graph, start)
@@ -195,11 +197,12 @@ class _Annealer:
         if garages and graph.garages:
             best = with_stops(graph.garages, best, met.stops)
             stops, margins = garages.stops[KEPT], garages.vehicles["margin"][state.vehicle]
-        # A small day's rounds often end with the same best, and scoring is most of their time.
-        same = len(graph) <= SMALL_DAY and best == chain.best
-        same = same and np.array_equal(met.pulls_in, np.asarray(chain.best.pulls_in))
-        score = chain.rank() if same else self._score(best)
-        return _Chain(now, stops, margins, this.penalty, chain.lowest, best, *score)
+        # A small day's rounds often end with a best met before, and scoring is much of their time.
+        choices = met.following, met.pulls_in, met.stops["home"], met.stops["charger"]
+        key = hashlib.sha256(b"".join(each.tobytes() for each in choices)).digest()
+        if key not in self.scores:
+            self.scores[key] = self._score(best)
+        return _Chain(now, stops, margins, this.penalty, chain.lowest, best, *self.scores[key])
 
     def unstuck(self, chain: _Chain, best: _Chain) -> _Chain:
         """Back within the limits, if the chain has passed one that no penalty brings it back to.

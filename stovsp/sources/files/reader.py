@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -75,6 +76,7 @@ class Form:
         ]
 
 
+@lru_cache(maxsize=4096)  # the search for a header asks for the same few, row after row
 def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
