@@ -6,6 +6,7 @@ Each gives a plan that a check of its own accepts, or a refusal that names the c
 import datetime
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,12 @@ import pytest
 
 import stovsp
 from stovsp.problem.resources import HELD
+from stovsp.problem.scenarios import Kind
+from stovsp.sources.files.day_writer import write_days
+from stovsp.sources.files.documents import write_model
+from stovsp.study.backtests.periods import FEWEST_EARLIER
 from tests.driving import bus_day, used_by, with_batteries, with_garages
+from tests.studies import study_file
 
 FEATURES = {
     "pull_in_after": lambda day: day.with_rules(pull_in_after=45),
@@ -115,14 +121,55 @@ def suggest(day):
             accepted(held, plan.to_frame())
 
 
-COMMANDS = [other_policies, season, compare, explain, bound, suggest]
+def written_as_scored(day, result):
+    """The one schedule beside a result keeps the limits, and is the one that its table scored."""
+    (path,) = (result.report.parent / "schedules").iterdir()
+    used = accepted(day, pd.read_csv(path, keep_default_na=False))
+    row = result.results.iloc[0]
+    scored = stovsp.evaluate(day, path)
+    assert not scored.breaches
+    expected = {name: used[name] for name in (HELD if day.rules.in_blocks else ["vehicles"])}
+    expected["knock_on_minutes"] = scored.figures["knock_on_minutes"]
+    # A table has six decimals.
+    assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(48))
-def test_a_plan_is_accepted_or_the_refusal_names_its_cause(seed):
+def backtest(day):
+    """Each scenario happens on a date of its own, and the last date is tested."""
+    days = [
+        replace(
+            day.with_rules(date=datetime.date(2026, 3, 2 + n)),
+            name=f"day-{n}",
+            scenarios=None,
+            outcomes=replace(day.scenarios.some(slice(n, n + 1)), source=Kind.OUTCOMES),
+        )
+        for n in range(FEWEST_EARLIER + 1)
+    ]
+    # However short a search is cut, its plan must keep the limits.
+    options = {"policies": ["learned", "current"], "budget": 20, "time_limit": 1}
+    written_as_scored(days[-1], stovsp.backtest(days, days[-1].rules.date, **options))
+
+
+def study(day):
+    (folder,) = write_days([day], Path("days"), overwrite=False)
+    write_model(model(), Path("model.json"))
+    text = 'model = "model.json"\npolicies = ["learned", "current"]\n[days]\nfolders = "days"'
+    result = stovsp.run_study(study_file(Path(), text))
+    if not result.results["possible"].iloc[0]:  # a study goes on where `schedule` would refuse
+        stovsp.schedule(folder, model())
+        pytest.fail("the study found no plan, though there is one")
+    written_as_scored(day, result)
+
+
+COMMANDS = [other_policies, season, compare, explain, bound, suggest] * 8 + [backtest, study] * 6
+
+
+@pytest.mark.parametrize(("seed", "command"), list(enumerate(COMMANDS)))
+def test_a_plan_is_accepted_or_the_refusal_names_its_cause(seed, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     day, names = combination(seed)
     try:
-        COMMANDS[seed % len(COMMANDS)](day)
+        command(day)
     except (stovsp.InputError, stovsp.NoSolutionError) as refusal:
         assert any(cause in str(refusal) for cause in (*names, *CAUSES)), refusal
         # Today's own blocks, cut where they must be, would do under any other combination.
