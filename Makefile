@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install -q --no-compile
 
 .PHONY: demo test lint bench
 
@@ -26,9 +27,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q --no-compile -e .
+	$(INSTALL) -e .
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q --no-compile -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
 	@touch $@ .venv/.installed

@@ -1,5 +1,6 @@
 """Fixtures that several folders of tests share."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import pytest
 
 import stovsp
 from tests.helpers import HEADER, write_files
+
+# numba and pytest hold millions of objects, and each full collection walks them all.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,7 @@ def test_weights_of_any_sign_respect_the_floor_and_reach_the_optimum(seed, monke
         np.random.default_rng(seed).normal(0.2, 1, len(FEATURES)),
     )
     reference = fleet.cheapest(reference_prices(day.graph, day.scenarios, 20)).schedule
-    signals = make_signals(day.graph, day.scenarios, 20, 25, reference)
+    signals = make_signals(day.graph, day.scenarios, 20.0, 25.0, reference)
     prices = learned_prices(day, signals, FEATURES, weights)
     links = all_links(day.graph)
     for step, floor in enumerate(prices.floor.T, start=1):

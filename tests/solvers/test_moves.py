@@ -50,7 +50,8 @@ def shaken(search, start, moves, seed):
     state, garages = make_state(graph, setting, start, delays, stops)
     cost, penalty = state.cost[0], np.full(search.size, 0.5)
     rng = np.array([seed], np.uint64)
-    this = Round(moves, 25.0, graph.rules.delay_cost, True, 0.5, *[penalty] * 4, rng)
+    # With the search's own types, as any other would compile it all again.
+    this = Round(moves, 25.0, float(graph.rules.delay_cost), True, 0.5, *[penalty] * 4, rng)
     best = Best(state.following.copy(), state.pulls_in.copy(), stops.copy())
     change = anneal_round(setting, state, garages, delays, this, best)
     schedule = Schedule(graph.ids, state.following.copy(), pulls_in=state.pulls_in.copy())
