@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ from stovsp.sources.files.status import read_status
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.writer import write_tables, write_text
 from stovsp.study import replans
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +69,12 @@ class Replan(Plan):
             | {name: table.to_dict("records") for name, table in tables.items()}
             | {"past_limits": self.found.past_limits}
         )
+
+    def figure(self) -> "Figure":
+        """The next hours of the vehicles that are out, changed or late, before and after."""
+        from stovsp.report.replans.chart import replan_chart
+
+        return replan_chart(self.found)
 
     def save(self, path: PathLike) -> None:
         """As CSV, as a workbook that also has the orders and the dropped tasks, or as a page."""

@@ -6,72 +6,105 @@ from typing import Any
 from stovsp.dispatch.replanning.replan import Replanned
 from stovsp.dispatch.work import notice_minutes
 from stovsp.learning.intervals import Estimate
+from stovsp.report.replans.clock import hub_time
 from stovsp.report.words import Table, counted
-from stovsp.sources.files.moments import moment_text
 from stovsp.study.contrast import direction
 from stovsp.study.figures import FIGURES, Figure
-from stovsp.study.replans import figures
+
+Sides = Mapping[str, Mapping[str, Any]]  # the figures "before" and "after"
 
 _LISTED = 10
 _LONG_WAIT = 30  # minutes, beyond which a controller might rather drop a task
-_FIGURES = FIGURES | {
-    "knock_on_minutes": Figure("knock-on minutes still to come", ",.0f"),
-    "late_tasks": Figure("tasks that will not start on time", ",.0f"),
+_OF_SERVICE = {
+    "knock_on_minutes": Figure("knock-on minutes to come", ",.0f"),
+    "late_tasks": Figure("tasks that start late", ",.0f"),
     "latest_start_minutes": Figure("latest start", ",.0f", "minutes"),
     "tasks_without_vehicle": Figure("tasks with no vehicle", ",.0f"),
-    "overrun_minutes": Figure("latest end of a block", ",.0f", "minutes after its plan"),
+    "overrun_minutes": Figure("longest overrun of a block", ",.0f", "minutes"),
 }
+_FIGURES = FIGURES | _OF_SERVICE
 
 
-def now_in_words(found: Replanned) -> str:
+def title(found: Replanned) -> str:
     day = found.situation.day
-    places = day.tasks.origin.tolist()
-    place = (
-        max(dict.fromkeys(places), key=places.count) if day.rules.clock == "local" else places[0]
-    )
-    text = moment_text(found.situation.now, day, place)
-    return f"{text} at {place}" if day.rules.clock == "local" else text
+    return f"Re-plan of {day.name} at {hub_time(day, found.situation.now)}"
 
 
-def finding(found: Replanned) -> str:
-    before, after = figures(found).values()
+def finding(found: Replanned, sides: Sides) -> str:
+    before, after = sides["before"], sides["after"]
     was, now = before["knock_on_minutes"], after["knock_on_minutes"]
     lacking, dropped = before["tasks_without_vehicle"], after["tasks_without_vehicle"]
-    opening = f"It is {now_in_words(found)}."
+    lost = f"{counted(dropped, 'task')} will not run"
     if not found.orders and dropped == lacking:
-        if not was and not dropped:
-            return f"{opening} No task is set to wait for its vehicle, so nothing changes."
-        lost = f", and {counted(dropped, 'task')} will not run" * bool(dropped)
-        return f"{opening} No change is worth making: {was:,.0f} minutes of knock-on stay{lost}."
-    count = len({order.change for order in found.orders})
-    text = f"{counted(count, 'change')} ({counted(len(found.orders), 'order')})"
+        return _unchanged(found, was, lost if dropped else "")
     way = "stays at" if round(was) == round(now) else f"goes from {was:,.0f} to"
-    parts = [f"With {text}, knock-on {way} {now:,.0f} minutes."]
+    effect = f"knock-on {way} {now:,.0f} minutes"
+    if not found.orders:
+        return f"No vehicle takes another's work, but {lost}, and {effect}."
     if covered := sum(order.covered for order in found.orders):
-        parts.append(f"Of {counted(lacking, 'task')} with no vehicle, {covered:,} get one.")
-    if dropped:
-        parts.append(f"{counted(dropped, 'task')} will not run.")
-    return " ".join([opening, *parts])
+        share = f"{covered:,} of the" if covered < lacking else "the"
+        verb = "is" if covered == 1 else "are"
+        effect = f"{share} {counted(lacking, 'task')} with no vehicle {verb} covered, and {effect}"
+    count = len({order.change for order in found.orders})
+    size = f"{counted(count, 'change')} ({counted(len(found.orders), 'order')})"
+    return f"With {size}, {effect}{f', but {lost}' if dropped else ''}."
 
 
-def figures_table(sides: Mapping[str, Mapping[str, Any]]) -> Table:
-    """Every figure here is better when it is lower."""
-    rows = []
-    for name, before in sides["before"].items():
-        figure, after = _FIGURES[name], sides["after"][name]
-        cells = figure.text(before), figure.text(after)
-        way = direction(Estimate(after - before)) * (cells[0] != cells[1])
-        if before or after or name == "knock_on_minutes":
-            rows.append([figure.label, *cells, {-1: "lower", 0: "", 1: "worse"}[way]])
+def _unchanged(found: Replanned, knock_on: float, lost: str) -> str:
+    after = found.after
+    if (after.begun | (after.vehicle == "")).all() and not lost:
+        return "Every task has left, so there is nothing to plan again."
+    stays = f"knock-on stays at {knock_on:,.0f} minutes" if round(knock_on) else ""
+    if not stays and not lost:
+        return "No task is set to wait for its vehicle, so nothing changes."
+    return f"No change is worth making, so {', and '.join(filter(None, (lost, stays)))}."
+
+
+def what_gets_worse(sides: Sides) -> str:
+    worse = []
+    for name in sides["before"]:
+        figure, (before, after, verdict) = _FIGURES[name], _compared(name, sides)
+        if verdict == "worse":
+            worse.append(f"{figure.noun} from {before} to {after} {figure.unit}".rstrip())
+    return f"Worse than if left alone: {'; '.join(worse)}." if worse else ""
+
+
+def how_to_give(found: Replanned) -> str:
+    local = found.situation.day.rules.clock == "local"
+    clocks = " A task's times are local to its place." if local else ""
+    return f"The orders rely on one another: if you leave one out, plan again.{clocks}"
+
+
+def figures_table(sides: Sides) -> Table:
+    rows = [
+        [_FIGURES[name].label, *_compared(name, sides)]
+        for name, before in sides["before"].items()
+        if before or sides["after"][name] or name == "knock_on_minutes"
+    ]
     return ["", "left alone", "new plan", ""], rows
 
 
-def notes(found: Replanned, dispatcher: str) -> list[str]:
-    situation, after = found.situation, figures(found)["after"]
+def _compared(name: str, sides: Sides) -> tuple[str, str, str]:
+    """Before, after and the verdict. Every figure here is worse when it is higher."""
+    before, after = sides["before"][name], sides["after"][name]
+    cells = _FIGURES[name].text(before), _FIGURES[name].text(after)
+    way = direction(Estimate(after - before)) * (cells[0] != cells[1])
+    # Fewer hours or vehicles may only mean that less is run.
+    lower = "better" if name in _OF_SERVICE else "lower"
+    return *cells, {-1: lower, 0: "", 1: "worse"}[way]
+
+
+def notes(found: Replanned, dispatcher: str, sides: Sides) -> list[str]:
+    situation, after = found.situation, sides["after"]
     notes = [
         f"The figures hold if nothing more goes wrong. The dispatcher '{dispatcher}' chose the "
         f"changes, with {notice_minutes(situation.day):g} minutes of notice."
     ]
+    if sides["before"]["tasks_without_vehicle"] or after["tasks_without_vehicle"]:
+        notes.append("A task that does not run adds nothing to the figures of delay.")
+    if any(side["late_tasks"] for side in sides.values()):
+        limit = situation.day.rules.on_time_minutes
+        notes.append(f"A task counts as starting late beyond {limit:g} minutes.")
     if past := found.past_limits:
         names = ", ".join(past[:_LISTED]) + f" and {len(past) - _LISTED} more" * (
             len(past) > _LISTED
