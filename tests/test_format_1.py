@@ -71,6 +71,18 @@ def test_a_model_that_knows_bad_days_opens_whole_and_draws_as_it_did():
     assert drawn == pytest.approx(np.array(expected), abs=1e-5)
 
 
+def test_a_day_with_gate_delays_and_a_model_with_dispatchers(tmp_path):
+    folder = FROZEN.with_name("format-1-dispatch")
+    model, day = stovsp.read_model(folder / "model.json"), stovsp.read_day(folder / "day")
+    stored = json.loads((folder / "model.json").read_text("utf-8"))
+    assert model.model_dump(mode="json", exclude_unset=True) | {"format": 1} == stored
+    (written,) = write_days([day], tmp_path, overwrite=False)
+    for each in (day, stovsp.read_day(written)):
+        # A is seen to leave 40 late, so the two vehicles swap, and only A's own delay is left.
+        found = stovsp.evaluate(each, each.current, model, operations={"dispatch": "learned"})
+        assert found.figures["cost"] == pytest.approx(2000 + 2 * 40 + 2 * 20)
+
+
 REPLANNED = FROZEN.with_name("format-1-replanned")
 
 

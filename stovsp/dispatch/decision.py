@@ -19,6 +19,7 @@ from stovsp.problem.check import ROUNDING
 from stovsp.problem.schedule import NONE
 
 _HORIZON = 120.0  # minutes beyond the notice, for which a task is looked at
+_GIVES_UP = 720.0  # minutes after the last task is due, so that any weights let the day end
 _WORTH_A_LOOK = 0.5  # of the price of a change, in knock-on
 
 
@@ -75,7 +76,7 @@ def next_exchange(room: Room, now: float, every: float, step: int) -> tuple[int,
         stretch = ROUND_TRIP if step % 2 else REST_OF_DAY
         step += 1 if room.limits.any else 2
         start = work.tasks[focus].start
-        if start > later + _HORIZON:
+        if start > later + _HORIZON or now > work.tasks[-1].start + _GIVES_UP:
             break
         if not _at_risk(room, focus):
             continue

@@ -110,7 +110,7 @@ def price_exchange(room: Room, moment: Moment, focus: int, own: int, others: int
     count, columns = _gather(room, focus, own, others), len(room.outlook.clock)
     for member in members[:count]:
         draw_for(work, board, room.outlook, member.vehicle, moment.now)
-    hopeful = False
+    hopeful, step = False, int(moment.now) if room.spread else 0
     for i in range(count):
         row = members[i]
         start = len(board.run) + row.vehicle
@@ -122,7 +122,7 @@ def price_exchange(room: Room, moment: Moment, focus: int, own: int, others: int
         stay = prices[i, i]
         for j in range(count):
             key = (row.cut * 7919 + members[j].vehicle * 104729 + focus * 31) % len(_NOISE)
-            noise = room.spread * _NOISE[(key * 61 + room.seed) % len(_NOISE)]
+            noise = room.spread * _NOISE[(key * 61 + room.seed + step) % len(_NOISE)]
             moved = prices[i, j] - stay + _TIE * (4 + _NOISE[key]) / 8
             prices[i, j] = 0.0 if i == j else moved + noise * (members[j].first != NONE)
             hopeful |= prices[i, j] < 0

@@ -136,5 +136,6 @@ def _price_of_dropping(work: Work, run: np.ndarray) -> float:
         for other, w in enumerate(run):
             surplus += work.tasks[w].origin == place and other <= at
             surplus -= work.tasks[w].destination == place
+            surplus -= work.facts[w].left_at == place != work.tasks[w].destination
         unbalanced += (surplus > 0) - work.facts[v].loose
     return price + UNBALANCED * max(unbalanced, 0)

@@ -28,8 +28,9 @@ _STANDING_AFTER = 20.0  # minutes after a task is due
 # In the schedule a task has a `planned_next`, before which its vehicle `pulls_in` or spends
 # `call_minutes` on a charger. `swappable` runs from 0 to 1, by the vehicles that stand by as it is
 # due. Dropping it has a `drop_price`, and only a `loose` one may be dropped without its way back.
+# Where it ends a day that has lost its vehicle, that day was left at the place `left_at`.
 FACT = np.dtype(
-    [("planned_next", "i8")]
+    [("planned_next", "i8"), ("left_at", "i8")]
     + [(name, "f8") for name in ("call_minutes", "swappable", "drop_price")]
     + [(name, "?") for name in ("pulls_in", "loose")]
 )
@@ -72,6 +73,7 @@ def make_work(day: Day, graph: TaskGraph, schedule: Schedule) -> Work:
     plain = day.graph.moved(schedule.shift)
     facts = np.zeros(len(graph), FACT)
     facts["planned_next"] = schedule.following
+    facts["left_at"] = NONE
     facts["pulls_in"] = block_ends(graph, schedule) & (schedule.following != NONE)
     facts["call_minutes"] = _call_minutes(graph, schedule)
     facts["swappable"] = np.minimum(_standing_by(graph, schedule) / _ENOUGH_STANDING, 1)

@@ -30,7 +30,7 @@ from stovsp.workers.pool import Workers
 _MOST_TASKS = 30_000  # over all the days and their scenarios, the latest days first
 _MOST_RUNS = 60  # of a day under one scenario
 _GRID = tuple(product((1.0, 0.5, 0.75, 1.5, 2.0), (100.0, 1.0, 0.0)))  # change, early_change
-_EVALUATIONS = 300  # of the weights on all the days, by default
+_EVALUATIONS = 160  # of the weights on all the days, by default
 _NOISE = (0.05, 0.2)  # λ to choose among, in prices of a change
 _FIRST_STEP, _BOX, _MOST_EARLY = 0.15, 10.0, 3.0
 

@@ -53,8 +53,10 @@ def dropped_table(found: Replanned) -> pd.DataFrame:
     """The tasks that the schedule ran, and that no vehicle runs now."""
     day, rows = _as_planned(found), []
     tasks, status = day.tasks, found.situation.status
+    prices = found.situation.cancel_costs
     for v in np.flatnonzero(found.after.vehicle == ""):
-        why = "dropped to save delay or keep a limit" if found.before.vehicle[v] else "no vehicle"
+        lacking = "no vehicle" + " that is worth the delay" * bool(np.isfinite(prices[v]))
+        why = "dropped to save delay or keep a limit" if found.before.vehicle[v] else lacking
         rows.append(
             {
                 "task_id": tasks.ids[v],
@@ -79,8 +81,7 @@ def forecast_table(found: Replanned) -> pd.DataFrame:
 
 def figures(found: Replanned) -> dict[str, dict[str, Any]]:
     """Of the schedule left alone, and of the new one. Delay is of the tasks that have not left."""
-    situation = found.situation
-    sides = {"before": (found.before, situation.schedule), "after": (found.after, found.schedule)}
+    sides = {"before": (found.before, found.left_alone), "after": (found.after, found.schedule)}
     return {name: _figures(found, *side) for name, side in sides.items()}
 
 

@@ -52,7 +52,7 @@ def test_a_late_vehicle_swaps_with_one_that_is_waiting():
     plan = stovsp.replan(tiny_day(*TASKS), PLAN, 45, status(A={"actual_start": 40}))
     assert work(plan) == {"V1": "AD", "V2": "CB"}
     orders = plan.orders[["change", "vehicle", "task_id", "decide_by", "minutes_saved"]]
-    assert orders.values.tolist() == [[1, "V2", "B", "1:00", 30], [1, "V1", "D", "1:00", 0]]
+    assert orders.values.tolist() == [[1, "V2", "B", "1:00", 30], [1, "V1", "D", "1:30", 0]]
     assert [side["knock_on_minutes"] for side in plan.figures.values()] == [30, 0]
 
 
@@ -181,6 +181,12 @@ def test_a_cancelled_flight_takes_its_return_with_it():
         ["f2", "cancelled in the status"],
         ["f3", "no vehicle"],
     ]
+
+
+def test_the_empty_run_past_a_cancelled_trip_is_an_order():
+    day, planned = shuttle()
+    plan = stovsp.replan(day, planned, "6:40", status(a2={"cancelled": "yes"}))
+    assert plan.orders[["vehicle", "task_id", "after_task"]].values.tolist() == [["V1", "a3", "a1"]]
 
 
 def test_a_vehicle_that_took_another_s_task_goes_on_with_that_day():

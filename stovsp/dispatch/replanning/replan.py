@@ -33,9 +33,10 @@ _WITHOUT: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, eq=False)
 class Replanned:
-    """`before` is the schedule left alone. No change could help the vehicles `past_limits`."""
+    """`before` is of the schedule `left_alone`. No change could help the vehicles `past_limits`."""
 
     situation: Situation
+    left_alone: Schedule
     schedule: Schedule
     before: Forecast
     after: Forecast
@@ -63,7 +64,8 @@ def replan(situation: Situation, beliefs: Beliefs, weights: Weights) -> Replanne
     fleet = room.board.fleet[: len(situation.names)]
     past = np.flatnonzero((fleet["price"] >= BREACH) & ~fleet["fixed"])
     orders = orders_of(situation, room, before, after)
-    return Replanned(situation, schedule, before, after, orders, [situation.names[i] for i in past])
+    left_alone, names = schedule_of(situation, start, before), [situation.names[i] for i in past]
+    return Replanned(situation, left_alone, schedule, before, after, orders, names)
 
 
 def _is_amiss(room: Room, forecast: Forecast) -> bool:

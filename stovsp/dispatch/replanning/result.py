@@ -34,8 +34,8 @@ class Forecast:
 class Order:
     """The `vehicle` takes `task` after the task `after`, if any, and then so many `tasks` in all.
 
-    Orders with one number are one `change`, and must be given together. `covered` of the tasks had
-    no vehicle, and the others start `minutes_saved` less late.
+    Orders with one number are one `change`: the first commits to the rest. `covered` of the tasks
+    had no vehicle, and the others start `minutes_saved` less late.
     """
 
     change: int
@@ -69,8 +69,7 @@ def forecast_of(situation: Situation, room: Room) -> Forecast:
 def orders_of(situation: Situation, room: Room, before: Forecast, after: Forecast) -> list[Order]:
     """In the order in which they must be decided."""
     nodes, count = room.board.nodes, room.board.tasks
-    tails = np.flatnonzero(nodes["after"] != NONE)
-    tails = tails[nodes["before"][nodes["after"][tails]] != tails]
+    tails = _new_connections(situation, room, after)
     heads = nodes["after"][tails]
     # Orders go together where one takes a vehicle from the task that another must then cover.
     pairs = np.append(tails, nodes["before"][heads]), len(nodes) + np.tile(heads, 2)
@@ -95,12 +94,25 @@ def orders_of(situation: Situation, room: Room, before: Forecast, after: Forecas
             covered=int((before.vehicle[run] == "").sum()),
         )
         changes[group[u]].append(order)
-    deadlines = [(min(each.decide_by for each in own), own) for own in changes.values()]
+    soonest_first = sorted(changes.values(), key=lambda own: min(o.decide_by for o in own))
     return [
-        replace(order, change=number, decide_by=max(deadline, situation.now))
-        for number, (deadline, own) in enumerate(sorted(deadlines, key=lambda x: x[0]), start=1)
-        for order in sorted(own, key=lambda each: each.task)
+        replace(order, change=number, decide_by=max(order.decide_by, situation.now))
+        for number, own in enumerate(soonest_first, start=1)
+        for order in sorted(own, key=lambda each: (each.decide_by, each.task))
     ]
+
+
+def _new_connections(situation: Situation, room: Room, after: Forecast) -> np.ndarray:
+    """The nodes that they lead from. One past a cancelled task counts if it needs an empty run."""
+    nodes, tasks, planned = room.board.nodes, room.work.tasks, situation.schedule.following
+    tails = np.flatnonzero(nodes["after"] != NONE)
+    heads = nodes["after"][tails]
+    real = np.minimum(tails, len(tasks) - 1)
+    skips = (
+        (tails < len(tasks)) & (planned[real] != NONE) & situation.status.cancelled[planned[real]]
+    )
+    skips &= (tasks["destination"][real] != tasks["origin"][heads]) & ~after.begun[heads]
+    return tails[(nodes["before"][heads] != tails) | skips]
 
 
 def _decide_by(
@@ -116,7 +128,7 @@ def _decide_by(
 
     notice = after_notice(room.work, room.board, vehicle, v, 0.0)
     latest = after.starts[v] - max(notice, way_to(v))
-    if old != NONE and before.vehicle[old]:
+    if old not in (NONE, v) and before.vehicle[old]:
         latest = min(latest, before.starts[old] - way_to(old))
     return float(latest)
 

@@ -48,6 +48,12 @@ class Situation:
     def names(self) -> list[str]:
         return vehicle_names(self.day, self.schedule, self.operations.spares)
 
+    @property
+    def cancel_costs(self) -> np.ndarray:
+        """By task. It is infinite where the user has set none."""
+        priced = "cancel_cost" in self.operations.model_fields_set
+        return cancel_costs(self.day.tasks, self.operations.cancel_cost if priced else np.inf)
+
 
 def vehicle_names(day: Day, schedule: Schedule, spares: int) -> list[str]:
     """The vehicles of the schedule, then those of vehicles.csv that it leaves, then the spares.
@@ -125,16 +131,14 @@ def _fleet(situation: Situation, graph: TaskGraph, work: Work) -> np.ndarray:
 
 def _price_drops(situation: Situation, work: Work, left: list[list[int]]) -> None:
     """`left` are the runs of tasks that have no vehicle."""
-    operations, tasks = situation.operations, work.tasks
-    priced = "cancel_cost" in operations.model_fields_set
-    costs = cancel_costs(situation.day.tasks, operations.cancel_cost if priced else np.inf)
+    tasks, costs = work.tasks, situation.cancel_costs
     # Any price must leave the limits stronger, and the order among tasks as it is.
     minutes = np.minimum(costs / work.rate, 1e18)
     capped = np.minimum(minutes, _LAST_RESORT) + np.log1p(np.maximum(minutes - _LAST_RESORT, 0))
     work.facts["drop_price"] = capped
     for run in left:
         work.facts["loose"][run] = np.isinf(costs[run])
-        work.facts["loose"][run[-1]] = True
+        work.facts["left_at"][run[-1]] = tasks["origin"][run[0]]
     # A connection that cannot be made any more is forced no longer.
     for v in [*(run[0] for run in left), *np.flatnonzero(situation.status.cancelled).tolist()]:
         if (u := tasks["forced_previous"][v]) != NONE:
