@@ -16,7 +16,6 @@ from stovsp.errors import InputError, nearest
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.naming import named_schedule
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
@@ -108,7 +107,7 @@ def planned_fleet(day: Day, graph: TaskGraph, schedule: Schedule) -> np.ndarray:
     rules, first = day.rules, schedule.first
     fleet = np.zeros(schedule.vehicles, VEHICLE)
     fleet["kind"], fleet["due"] = graph.kind[first], -np.inf
-    fleet["place"] = graph.origin[first] if stays_overnight(day) else NONE
+    fleet["place"] = graph.origin[first] if day.stays_overnight else NONE
     if graph.garages:
         fleet["home"] = graph.stops["home"][first]
         fleet["depot"] = graph.garages.tables.homes["depot"][fleet["home"]]

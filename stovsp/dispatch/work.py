@@ -13,7 +13,6 @@ from stovsp.problem.blocks import block_ends
 from stovsp.problem.check import ROUNDING, Terms, link_faults, must_pull_in
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph, drivable
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.places import Roads, travel_between
 from stovsp.problem.range import FAR
 from stovsp.problem.rules import Rules
@@ -60,7 +59,7 @@ def change_cost(rules: Rules) -> float:
 
 def is_of_flights(day: Day) -> bool:
     placed = day.rules.start_vehicles is not None or any(each.place for each in day.vehicles)
-    return stays_overnight(day) and (day.rules.clock == "local" or placed)
+    return day.stays_overnight and (day.rules.clock == "local" or placed)
 
 
 def notice_minutes(day: Day) -> float:
@@ -86,7 +85,7 @@ def make_work(day: Day, graph: TaskGraph, schedule: Schedule) -> Work:
         pulls=_pulls(plain),
         terms=plain.terms._replace(change_cost=0.0, hour_cost=hour_cost),
         roads=plain.travel.roads,
-        overnight=stays_overnight(day),
+        overnight=day.stays_overnight,
         notice=float(notice_minutes(day)),
         change=float(change_cost(day.rules) / rate),
         rate=float(rate),

@@ -1,6 +1,7 @@
 """The checks at both ends of planning: whether any plan could do, and whether this one does."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.garages import Garages
 from stovsp.problem.limits import TODAY, Limit
 from stovsp.problem.range import FAR
-from stovsp.problem.resources import HELD
+from stovsp.problem.rules import ALLOWED
 from stovsp.problem.usage import Usage, block_uses
 from stovsp.solvers.prepared import PreparedDay
 
@@ -26,21 +27,48 @@ def checked(prepared: PreparedDay, result: Result) -> Result:
         usage = Usage(day.graph, result.schedule)
         unmet = [limit for limit in prepared.limits if _has_figure(limit) and limit.excess(usage)]
         lines = [
-            f"{limit.resource.name if limit.rule == TODAY else limit.rule}: the limit is "
+            f"{_name(limit)}: the limit is "
             f"{round(limit.most, 2):g}, and the least found is {round(limit.used(usage), 2):g}"
             for limit in unmet
         ] or [f"{each.rule}: {each.detail}" for each in broken[:3]]
         advice = " A longer --time-limit may find less." * result.stopped
-        if any(limit.rule == TODAY and limit.resource.name in HELD for limit in unmet):
+        if any(
+            limit in prepared.todays_limits and limit.resource.name in ALLOWED for limit in unmet
+        ):
             advice += " --allow raises one of today's limits."
-        raise NoSolutionError(f"{day.name}: {'; '.join(lines)}.{advice}")
+        clash = practices_against_rules(prepared, [each.rule for each in broken])
+        raise NoSolutionError(f"{day.name}: {'; '.join(lines)}.{clash}{advice}")
     if result.stopped and Stage.SEARCH in result.stages:
         log.warning("the search stopped at its time limit, so another run may differ")
     return result.after(Stage.CHECK, result.schedule)
 
 
 def _has_figure(limit: Limit) -> bool:
-    return limit.resource.on_each_block or (limit.rule == TODAY and not limit.quota)
+    whole = limit.rule in (TODAY, "limit") or limit.rule == limit.resource.practice
+    return limit.resource.on_each_block or (whole and bool(limit.words) and not limit.quota)
+
+
+def _name(limit: Limit) -> str:
+    if limit.resource.practice:
+        return f"{limit.rule}, {limit.resource.name}"
+    return limit.resource.name if limit.rule == TODAY else limit.rule
+
+
+def practices_against_rules(prepared: PreparedDay, unmet: Sequence[str] = ()) -> str:
+    """Today's schedule keeps its practices, so a clash is with a rule that it does not keep."""
+    kept = prepared.day.rules.kept
+    if not kept or prepared.today is None:
+        return ""
+    broken = dict.fromkeys(each.rule for each in prepared.breaches(prepared.today))
+    rules = ["allow" if rule in (TODAY, *kept) and rule != "berths" else rule for rule in broken]
+    practices = [name for name in kept if name in unmet and name not in broken]
+    if not rules:
+        return ""
+    which = f"the practice {' and '.join(practices)}" if practices else "today's practices"
+    return (
+        f" No plan was found that keeps both {which} and {' and '.join(dict.fromkeys(rules))}, "
+        "which today's schedule does not keep. --drop lets a practice go."
+    )
 
 
 def refuse_impossible(prepared: PreparedDay) -> None:
@@ -49,7 +77,8 @@ def refuse_impossible(prepared: PreparedDay) -> None:
     km = _refuse_out_of_range(day, graph.garages) if graph.garages else np.zeros(len(graph))
     for limit in prepared.limits:
         if limit.resource.on_each_block and limit.rule != TODAY:
-            alone = block_uses(graph, np.arange(len(graph))[:, None].tolist(), km, limit.resource)
+            uses = block_uses(graph, np.arange(len(graph))[:, None].tolist(), km, 0 * km)
+            alone = getattr(uses, limit.resource.measure) / limit.resource.per
             if alone.max() > limit.most + 1e-6:
                 raise NoSolutionError(
                     f"{day.name}: {limit.rule}: the limit is {limit.most:g}, and task "

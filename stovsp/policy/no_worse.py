@@ -8,6 +8,7 @@ import numpy as np
 from stovsp.compiled import search_clock
 from stovsp.errors import NoSolutionError
 from stovsp.learning.intervals import paired_difference
+from stovsp.policy.checks import practices_against_rules
 from stovsp.policy.result import Result
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.breaches import breaches
@@ -35,7 +36,13 @@ def no_worse(
 ) -> Result:
     """With full `effort`, the result is today's own schedule unless it surely beats that."""
     graph, planned = prepared.day.graph, planning_scenarios(prepared.day, "no_worse")
-    start = _within_fleet(prepared, start or prepared.current)
+    try:
+        start = _within_fleet(prepared, start or prepared.current)
+    except NoSolutionError as error:
+        clash = practices_against_rules(prepared, ("through_running", "interlining"))
+        if not clash or "through_running" in str(error):
+            raise
+        raise NoSolutionError(f"{error}.{clash}") from None
     goal = Goal(searched_and_kept_back(planned)[0], counts_cost=False)
     search = Search(graph, prepared.limits, goal, prepared.free_pull_ins)
     bounded = len(graph) <= QUICK_FLOW and effort == 1 and not graph.garages
@@ -77,6 +84,7 @@ def _within_fleet(prepared: PreparedDay, today: Schedule) -> Schedule:
     fleet = most_allowed(prepared.limits, "vehicles")
     if today.vehicles <= fleet and not breaches(day, today, prepared.quotas):
         return today
+    prepared.refuse_forced_faults()
     if (least := prepared.fewest.vehicles) > most:
         raise NoSolutionError(
             f"{day.name}: vehicles: the limit is {most}, and the least possible is {least}"

@@ -40,6 +40,7 @@ POLICIES = ("learned", "polished", "exact", "search", "unshifted", *BASELINES)
 UNMOVED = ("current", "unshifted")
 SECONDS = 60.0  # for any search, unless a time limit is given
 SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
+_OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths")
 _BRIEF = 0.3  # of a search's effort, in each round of retiming
 _REPAIR = 0.25  # of a search's effort, where the flow has done most of the work
 
@@ -180,7 +181,7 @@ class Planner:
                 Stage.EXACT, proof.schedule, lower_bound=proof.bound, stopped=proof.stopped
             )
         scenarios = planning_scenarios(day, "polishing")
-        of_flow = [limit for limit in prepared.limits if limit.rule not in BLOCK_RULES]
+        of_flow = [each for each in prepared.limits if each.rule not in _OF_THE_SEARCH]
         for breach in breaches(day, start.schedule, of_flow):
             raise InputError(
                 f"{day.name}: `current` cannot be polished, as it breaks {breach.rule}: "
@@ -219,7 +220,7 @@ class Planner:
 
 
 def limits_blocks(day: Day) -> bool:
-    return any(getattr(day.rules, rule) is not None for rule in BLOCK_RULES)
+    return day.rules.limits_blocks or day.graph.limits_berths
 
 
 def has_range(day: Day) -> bool:

@@ -12,6 +12,7 @@ from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.graph import TaskGraph, all_links
 from stovsp.problem.numbering import make_graph
 from stovsp.problem.places import Places
+from stovsp.problem.practices import Practices, find_practices, with_practices
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule, current_schedule
@@ -49,12 +50,33 @@ class Day:
     depots: tuple[Depot, ...] = ()
     chargers: tuple[Charger, ...] = ()
     vehicle_types: tuple[VehicleType, ...] = ()
+    found: Practices | None = None  # in the day that this one was made from
 
     def __repr__(self) -> str:
         return f"Day({self.name!r}, {len(self.tasks)} tasks)"
 
     @cached_property
     def graph(self) -> TaskGraph:
+        return with_practices(self._plain_graph, self.practices, self.places.berths)
+
+    @cached_property
+    def practices(self) -> Practices | None:
+        """Today's. They are counted for buses that are planned in blocks, and wherever kept."""
+        counted = self.rules.kept or (self.rules.in_blocks and not self.stays_overnight)
+        if self.found or not (counted and self.current):
+            return self.found
+        return find_practices(self._plain_graph, self.tasks, self.current)
+
+    @property
+    def stays_overnight(self) -> bool:
+        """An aircraft begins tomorrow where it ends today. A bus goes back to its garage."""
+        rules, has_depot = self.rules, bool(self.depots) or self.rules.depot is not None
+        garaged = rules.pull_in_after is not None or rules.chain_blocks or has_depot
+        placed = rules.clock == "local" or rules.start_vehicles is not None
+        return not garaged and (placed or not (self.places.points or self.places.travel))
+
+    @cached_property
+    def _plain_graph(self) -> TaskGraph:
         known = self.known_places
         for place in self.rules.charger_kw.keys() - known:
             raise InputError(f"charger_kw: {place!r} is no known place{nearest(place, known)}")
@@ -87,7 +109,8 @@ class Day:
         if shift is None:
             return self
         tasks = self.tasks
-        return replace(self, tasks=replace(tasks, start=tasks.start + shift, end=tasks.end + shift))
+        moved = replace(tasks, start=tasks.start + shift, end=tasks.end + shift)
+        return replace(self, tasks=moved, found=self.practices)
 
     def without(self, task_ids: Iterable[str]) -> "Day":
         """This day less some tasks, and less all that names them. The others keep their order.
@@ -103,6 +126,7 @@ class Day:
         rest = replace(
             self,
             tasks=self.tasks.of_tasks(kept),
+            found=self.practices,
             scenarios=self.scenarios and self.scenarios.of_tasks(kept),
             outcomes=self.outcomes and self.outcomes.of_tasks(kept),
             forced=tuple(pair for pair in self.forced if gone.isdisjoint(pair)),

@@ -21,6 +21,8 @@ from stovsp.problem.scenarios import STORED, Scenarios, make_scenarios
 from stovsp.problem.schedule import Schedule, assigned, unused_name
 from stovsp.problem.timetable import Timetable, make_timetable
 
+_OF_THE_WHOLE_DAY = ("start_vehicles", "limit", "round_trip_recovery", "berths")
+
 
 @dataclass(frozen=True)
 class VehicleState:
@@ -94,7 +96,7 @@ class StartedDay(Day):
 
 def starting_from(day: Day, fleet: Sequence[VehicleState]) -> StartedDay:
     """All the tasks of `day` are still to be run, by the vehicles of `fleet` and no others."""
-    given = [rule for rule in (*BLOCK_RULES, "start_vehicles") if getattr(day.rules, rule)]
+    given = [rule for rule in (*BLOCK_RULES, *_OF_THE_WHOLE_DAY) if getattr(day.rules, rule)]
     given += ["no_worse"] * day.rules.holds_today + ["route_changes"] * (
         not day.rules.route_changes
     )

@@ -70,6 +70,8 @@ class TaskGraph:
     schedule has that one's instead, with its `stops`, the tasks with which a block `ends`, and
     its runs `via` a charger (or NaN). Tasks that are forced to follow OUTSIDE stand for vehicles
     that are already out. Where there are any, no other task can begin a vehicle's day.
+    Where practices are counted, it has the `through_next` of each task, the `interlines` of routes
+    and the `berths` of each place.
     """
 
     rules: Rules
@@ -88,11 +90,16 @@ class TaskGraph:
     current_previous: np.ndarray
     forced_next: np.ndarray
     forced_previous: np.ndarray
+    through_next: np.ndarray
     forbidden: np.ndarray  # sorted: tail · tasks + head
     leeway: Leeway
     has_depot: bool = False
     garages: Garages | None = None
     shift: np.ndarray | None = None
+    interlines: np.ndarray | None = None
+    berths: np.ndarray | None = None
+    limits_berths: bool = False
+    counts_practices: bool = False
     run_as: Schedule | None = None
     ends: np.ndarray | None = None
     via: np.ndarray | None = None
@@ -152,6 +159,10 @@ class TaskGraph:
             route_change_cost=float(rules.route_change_cost),
             change_cost=float(rules.change_cost * (self.current_next != NONE).any()),
             forbidden=self.forbidden,
+            interlines=np.zeros((0, 0), bool) if self.interlines is None else self.interlines,
+            only_those=rules.route_pairs is not None or rules.keeps_exactly("new_interlining"),
+            layovers=self.counts_practices or rules.limits_blocks,
+            recovery=float(rules.round_trip_recovery or 0),
         )
 
     def links(self, tail: np.ndarray, head: np.ndarray) -> Links:

@@ -10,6 +10,7 @@ import numpy as np
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
+from stovsp.problem.practices import moved
 from stovsp.problem.quotas import Quota, make_quota
 from stovsp.problem.resources import RESOURCES, Resource
 from stovsp.problem.schedule import Schedule
@@ -84,7 +85,13 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
         for each in RESOURCES.values()
         if each.rule and (most := getattr(graph.rules, each.rule)) is not None
     ]
-    garages = graph.garages
+    rules, garages = graph.rules, graph.garages
+    for name, most in rules.limit.items():
+        limits.append(Limit(RESOURCES[name], most, "limit", _whole_words(name)))
+    if rules.round_trip_recovery:
+        limits.append(Limit(RESOURCES["recovery_lacking"], 0, "round_trip_recovery"))
+    if graph.limits_berths:
+        limits.append(Limit(RESOURCES["vehicles_over_berths"], 0, "berths"))
     applies = {
         "garage_time": graph.has_depot,
         "battery": garages and garages.electric,
@@ -93,6 +100,10 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
         "type_vehicles": garages and garages.chooses_types,
     }
     return limits + [Limit(RESOURCES[name], 0, name) for name in applies if applies[name]]
+
+
+def _whole_words(name: str) -> str:
+    return f"{name} is {{used}}, and the limit is {{limit}}"
 
 
 def fleet_limits(day: Day, spare: int) -> list[Limit]:
@@ -127,22 +138,24 @@ def fleet_limits(day: Day, spare: int) -> list[Limit]:
 
 
 def todays_limits(day: Day, today: Schedule) -> list[Limit]:
-    """What `no_worse` takes from today's schedule, as `allow` moves it."""
-    usage = Usage(day.graph, today)
+    """What `no_worse` and the practices take from today's schedule, as `allow` moves it."""
+    usage, rules = Usage(day.graph, today), day.rules
+    # Berths are held place by place, and a limit that is set by hand stands in for today's.
+    elsewhere = {"vehicles_over_berths", *rules.limit}
     limits = [
         Limit(
             each,
-            moved_limit(each.name, usage.figure(each), day.rules.allow.get(each.name, "0")),
-            TODAY,
-            f"{each.name} is {{used}}, and the limit is {{limit}}",
+            moved_limit(each.name, usage.figure(each), rules.allowance(each.name)),
+            each.practice or TODAY,
+            _whole_words(each.name),
         )
         for each in in_use(day.graph)
-        if each.held
+        if each.held or (each.practice in rules.kept and each.name not in elsewhere)
     ]
     spare = max(most_allowed(limits, "vehicles") - today.vehicles, 0)
     tasks, kinds = day.tasks, day.tasks.vehicle_type
     groups = [("of a type", kinds, False)]
-    if stays_overnight(day):
+    if day.stays_overnight:
         groups = [
             ("begin the day at a place", kinds + "\t" + tasks.origin, False),
             ("end the day at a place", kinds + "\t" + tasks.destination, True),
@@ -154,13 +167,5 @@ def todays_limits(day: Day, today: Schedule) -> list[Limit]:
 
 
 def moved_limit(name: str, today: float, allowance: str) -> float:
-    amount = float(allowance.rstrip("%")) * (today / 100 if allowance.endswith("%") else 1)
-    return math.floor(today + amount + 1e-9) if RESOURCES[name].whole else today + amount
-
-
-def stays_overnight(day: Day) -> bool:
-    """An aircraft begins tomorrow where it ends today. A bus goes back to its garage."""
-    rules = day.rules
-    garaged = rules.pull_in_after is not None or rules.chain_blocks or day.graph.has_depot
-    placed = rules.clock == "local" or rules.start_vehicles is not None
-    return not garaged and (placed or not (day.places.points or day.places.travel))
+    most = moved(today, allowance)
+    return math.floor(most + 1e-9) if RESOURCES[name].whole else most

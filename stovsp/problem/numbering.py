@@ -73,6 +73,7 @@ def make_graph(
         current_previous=predecessors(current_next),
         forced_next=forced_next,
         forced_previous=predecessors(forced_next),
+        through_next=np.full(len(tasks), NONE),
         forbidden=np.array(
             sorted(tasks.index[u] * len(tasks) + tasks.index[v] for u, v in forbidden), np.int64
         ),

@@ -22,6 +22,7 @@ class Places:
     travel: Mapping[tuple[str, str], float] = field(default_factory=dict)
     timezones: Mapping[str, str] = field(default_factory=dict)
     km: Mapping[tuple[str, str], float] = field(default_factory=dict)  # of some of `travel`
+    berths: Mapping[str, int] = field(default_factory=dict)
 
 
 def on_sphere(lat_lon: np.ndarray) -> np.ndarray:

@@ -5,19 +5,35 @@ Each group is a panel of `--help`. A new group is one class here, added to the b
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
 from stovsp.errors import nearest
-from stovsp.problem.resources import BLOCK_RULES, HELD
+from stovsp.problem.resources import BLOCK_RULES, BY_HAND, HELD, OF_PRACTICES, PRACTICES, RESOURCES
 from stovsp.problem.settings import Settings
 from stovsp.problem.sizes import MAX_SHIFT
 
 Cost = Annotated[float, Field(ge=0, le=1e18)]
 Minutes = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
+
+
+ALLOWED = (*HELD, *OF_PRACTICES, *PRACTICES)  # what `allow` can move
+
+
+def _known_name(name: str, what: str, known: Sequence[str]) -> str:
+    key = re.sub(r"[ -]", "_", name.strip().lower())
+    if key not in known:
+        raise ValueError(f"unknown {what} {name!r}{nearest(key, known)}")
+    return key
+
+
+def _listed(given: Any) -> list[str]:
+    """One item, several, or several in one text with commas."""
+    texts = [given] if isinstance(given, str) else given
+    return [item.strip() for text in texts for item in str(text).split(",") if item.strip()]
 
 
 class Costs(Settings, title="Costs, in one currency of your choice"):
@@ -77,16 +93,45 @@ class TodayLimits(Settings, title="No worse than today"):
     long_block_hours: float | None = Field(
         None, gt=0, le=1e4, description="Also have no more blocks over this length than today."
     )
+    max_changes: Count | None = Field(
+        None, description="Most connections that may differ from today's."
+    )
+    like_today: bool = Field(False, description="As no_worse, and keep today's practices too.")
+    keep: tuple[str, ...] = Field((), description=f"Keep one practice: {', '.join(PRACTICES)}.")
+    drop: tuple[str, ...] = Field((), description="Keep every practice but this one.")
+
+    @field_validator("keep", "drop", mode="before")
+    @classmethod
+    def _practices(cls, names: Any) -> list[str]:
+        return [
+            _known_name(name, "practice", PRACTICES) for name in _listed(names) if name != "none"
+        ]
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The practices to keep. To move one's limit is to keep it."""
+        moved = {RESOURCES[name].practice if name in RESOURCES else name for name in self.allow}
+        every = self.like_today or bool(self.drop and not self.keep)
+        asked = PRACTICES if every else {*self.keep, *moved}
+        return tuple(name for name in PRACTICES if name in asked and name not in self.drop)
+
+    def allowance(self, name: str) -> str:
+        """For the figure of this name: its own, or else that of its practice."""
+        return self.allow.get(name, self.allow.get(RESOURCES[name].practice, "0"))
+
+    def keeps_exactly(self, name: str) -> bool:
+        """Whether the figure, which is 0 today, must stay so."""
+        allowance = self.allowance(name)
+        moved = not allowance.endswith("%") and float(allowance) >= 1
+        return RESOURCES[name].practice in self.kept and not moved
 
     @field_validator("allow")
     @classmethod
     def _amounts(cls, allow: dict[str, str]) -> dict[str, str]:
         amounts = {}
         for name, text in allow.items():
-            key = re.sub(r"[ -]", "_", name.strip().lower())
+            key = _known_name(name, "limit", ALLOWED)
             amounts[key] = text.replace(",", ".").replace("−", "-").replace(" ", "")
-            if key not in HELD:
-                raise ValueError(f"unknown limit {name!r}{nearest(key, HELD)}")
             if not re.fullmatch(r"[-+]?\d{0,9}\.?\d{1,9}%?", amounts[key]):
                 raise ValueError(f"{name} = {text!r}: should be an amount, such as 2, -1 or 2%")
         return amounts
@@ -94,7 +139,36 @@ class TodayLimits(Settings, title="No worse than today"):
     @property
     def holds_today(self) -> bool:
         """To move a limit, or to add one, is to ask for the limits too."""
-        return self.no_worse or bool(self.allow) or self.long_block_hours is not None
+        added = self.long_block_hours is not None or self.max_changes is not None
+        return (
+            self.no_worse or self.like_today or added or bool(self.allow or self.keep or self.drop)
+        )
+
+
+class PracticeRules(Settings, title="Practices, set by hand"):
+    route_pairs: tuple[str, ...] | None = Field(
+        None, description="A route that may follow another, as '12>14'. No others then may."
+    )
+    limit: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
+        {}, description="Most of a figure of breaks or block lengths, as blocks_over_12_hours=5."
+    )
+    berths: dict[str, Count] = Field({}, description="Most vehicles that lay over at a place.")
+    round_trip_recovery: Minutes | None = Field(
+        None, description="Least layover after any two trips in turn, taken together."
+    )
+
+    @field_validator("route_pairs", mode="before")
+    @classmethod
+    def _pairs(cls, given: Any) -> list[str] | None:
+        pairs = None if given is None else [given] if isinstance(given, str) else list(given)
+        for pair in (pair for pair in pairs or () if str(pair).count(">") != 1):
+            raise ValueError(f"{pair!r} should be two routes, as '12>14'")
+        return pairs
+
+    @field_validator("limit")
+    @classmethod
+    def _figures(cls, limits: dict[str, float]) -> dict[str, float]:
+        return {_known_name(name, "figure", BY_HAND): most for name, most in limits.items()}
 
 
 MOVED = ("tasks_moved", "minutes_moved", "headway_change")
@@ -165,6 +239,7 @@ class DelayRules(Settings, title="How delay is assumed and judged"):
 OF_ONE_DAY = {
     *FleetLimits.model_fields,
     *TodayLimits.model_fields,
+    *PracticeRules.model_fields,
     *Retiming.model_fields,
     *RangeRules.model_fields,
     *TimeRules.model_fields,
@@ -180,6 +255,7 @@ class Rules(
     Replanning,
     FleetLimits,
     Retiming,
+    PracticeRules,
     TodayLimits,
     RangeRules,
     BlockRules,
@@ -195,7 +271,13 @@ class Rules(
 
     @property
     def ends_blocks(self) -> bool:
-        return any(getattr(self, rule) is not None for rule in ("pull_in_after", *BLOCK_RULES))
+        return self.pull_in_after is not None or self.limits_blocks
+
+    @property
+    def limits_blocks(self) -> bool:
+        """Whether a rule that is set by hand needs whole blocks, which no flow can see."""
+        given = any(getattr(self, rule) is not None for rule in BLOCK_RULES)
+        return given or bool(self.limit or self.round_trip_recovery)
 
     def changed(self, changes: Mapping[str, Any], source: str = "options") -> Self:
         """`retime` sets the limits both ways, so it replaces any that were given before."""

@@ -68,6 +68,10 @@ class Leeway:
         figures = np.count_nonzero(shift), np.abs(shift).sum(), worst
         return dict(zip(MOVED, map(int, figures), strict=True))
 
+    def used(self, measure: str, shift: np.ndarray) -> int:
+        """Of a resource of the whole timetable."""
+        return int(np.abs(shift).sum()) if measure == "moved" else 0
+
     def faults(self, shift: np.ndarray) -> list[tuple[str, str]]:
         """Each rule that these shifts break, with the words for it."""
         tasks, rules, ids, found = self.tasks, self.rules, self.tasks.ids, []

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stovsp.compiled import compiled
+from stovsp.problem.berths import most_at_once
 from stovsp.problem.blocks import Blocks, block_ends, blocks_of, counted_ends
-from stovsp.problem.check import ROUNDING, BlockUse, Use, block_use
+from stovsp.problem.check import ROUNDING, BlockUse, Terms, Use, block_use
 from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.resources import RESOURCES, Resource, Scope
 from stovsp.problem.rules import MOVED
@@ -38,11 +39,14 @@ class Usage:
                 return self._of_blocks(resource)
             case Scope.VEHICLE:
                 return self._of_vehicles(resource.measure)
+            case Scope.PLACE if resource.measure == "berths":
+                return self._of_berths()
             case Scope.PLACE:
                 return self._of_homes(resource.measure)
             case Scope.DAY:
                 shift = self.schedule.shift
-                return Amounts(np.array([0 if shift is None else np.abs(shift).sum()]))
+                used = 0 if shift is None else self.graph.leeway.used(resource.measure, shift)
+                return Amounts(np.array([used]))
 
     def figure(self, resource: Resource) -> float:
         value = resource.figure(self.of(resource).used)
@@ -56,7 +60,10 @@ class Usage:
     def totals(self) -> Use:
         graph, schedule, blocks = self.graph, self.schedule, self.blocks
         uses = graph.uses(graph.links_of(schedule), counted_ends(graph, schedule))
+        last = graph.tasks[schedule.last]
         return Use(*(each.sum() for each in uses))._replace(
+            lost=uses.lost.sum() + (last["current_next"] != NONE).sum(),
+            through_cut=uses.through_cut.sum() + (last["through_next"] != NONE).sum(),
             vehicles=schedule.vehicles,
             paid=(blocks.pull_in - blocks.pull_out).sum(),
             blocks=len(blocks.runs),
@@ -73,12 +80,31 @@ class Usage:
         return f"{self.graph.ids[run[0]]} to {self.graph.ids[run[-1]]}"
 
     def _of_blocks(self, resource: Resource) -> Amounts:
-        graph, runs = self.graph, self.blocks.runs
+        used = getattr(self._by_block, resource.measure) / resource.per
+        if (level := resource.level(self.graph.rules)) is not None and resource.whole:
+            used = 1.0 * (used > level + ROUNDING / resource.per)
+        return Amounts(used, lambda k: {"where": self._span(self.blocks.runs[k])})
+
+    @cached_property
+    def _by_block(self) -> BlockUse:
+        graph, following = self.graph, self.schedule.following
         km = graph.stops["block_km"] if graph.garages else np.zeros(len(graph))
-        used = block_uses(graph, runs, km, resource)
-        if resource.over:
-            used = 1.0 * (used > getattr(graph.rules, resource.over) + ROUNDING / resource.per)
-        return Amounts(used, lambda k: {"where": self._span(runs[k])})
+        travel = drivable(graph.travel(graph.destination, graph.origin[following]))
+        return block_uses(graph, self.blocks.runs, km, travel)
+
+    def _of_berths(self) -> Amounts:
+        graph = self.graph
+        if graph.berths is None:
+            return Amounts(np.zeros(1))
+        count, berths, names = (
+            most_at_once(graph, self.schedule),
+            graph.berths,
+            list(graph.travel.number),
+        )
+        return Amounts(
+            np.maximum(count - berths, 0),
+            lambda k: {"where": names[k], "count": count[k], "most": int(berths[k])},
+        )
 
     def _of_vehicles(self, measure: str) -> Amounts:
         runs, lacks = self.schedule.runs, self._lacking(measure)
@@ -117,35 +143,52 @@ class Usage:
 
 
 def block_uses(
-    graph: TaskGraph, blocks: Sequence[Sequence[int]], km: np.ndarray, resource: Resource
-) -> np.ndarray:
-    """Of each block. `km` has the length of the block that ends with each task."""
+    graph: TaskGraph, blocks: Sequence[Sequence[int]], km: np.ndarray, travel: np.ndarray
+) -> BlockUse:
+    """Each field has an entry for each block.
+
+    By task, `km` has the length of the block that ends there, and `travel` the next empty run.
+    """
     ends = np.cumsum([len(block) for block in blocks])
-    uses = _block_uses(graph.tasks, np.concatenate(blocks), ends, np.ascontiguousarray(km))
-    return uses[BlockUse._fields.index(resource.measure)] / resource.per
+    order, km = np.concatenate(blocks), np.ascontiguousarray(km)
+    return BlockUse(*_block_uses(graph.tasks, graph.terms, order, ends, km, travel))
 
 
 @compiled()
 def _block_uses(
-    tasks: np.ndarray, order: np.ndarray, ends: np.ndarray, km: np.ndarray
+    tasks: np.ndarray,
+    terms: Terms,
+    order: np.ndarray,
+    ends: np.ndarray,
+    km: np.ndarray,
+    travel: np.ndarray,
 ) -> np.ndarray:
     uses = np.empty((_BLOCK_FIELDS, len(ends)))
     for k in range(len(ends)):
         block = order[ends[k - 1] if k else 0 : ends[k]]
         pulls = tasks[block[0]].out_minutes + tasks[block[-1]].in_minutes
-        for field, amount in enumerate(block_use(tasks, block, pulls, km[block[-1]])):
+        for field, amount in enumerate(
+            block_use(tasks, terms, block, travel, pulls, km[block[-1]])
+        ):
             uses[field, k] = amount
     return uses
 
 
 def in_use(graph: TaskGraph) -> list[Resource]:
-    """The resources of links and blocks that are figures of this day."""
-    return [
-        each
-        for each in RESOURCES.values()
-        if each.scope in (Scope.LINK, Scope.BLOCK)
-        if (each.held and not each.over) or getattr(graph.rules, each.over or each.rule) is not None
-    ]
+    """The resources that are figures of this day."""
+    return [each for each in RESOURCES.values() if _is_figure(each, graph)]
+
+
+def _is_figure(resource: Resource, graph: TaskGraph) -> bool:
+    rules = graph.rules
+    if resource.practice:
+        of_shifts = resource.scope is Scope.DAY
+        counted = graph.counts_practices and (graph.leeway.any or not of_shifts)
+        return counted or resource.name in rules.limit
+    if isinstance(resource.over, str):
+        return resource.level(rules) is not None
+    ruled = bool(resource.rule) and getattr(rules, resource.rule) is not None
+    return resource.held or (ruled and resource.scope in (Scope.LINK, Scope.BLOCK))
 
 
 def usage(graph: TaskGraph, schedule: Schedule) -> dict[str, float]:

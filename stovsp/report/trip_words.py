@@ -3,14 +3,13 @@
 import numpy as np
 
 from stovsp.problem.day import Day
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.report.words import counted
 
 
 def is_flown(day: Day) -> bool:
     """Aircraft keep local clocks and have no garage. Each flies one rotation a day."""
-    return day.rules.clock == "local" and stays_overnight(day)
+    return day.rules.clock == "local" and day.stays_overnight
 
 
 def trip_name(tasks: Timetable, task: int, shift: np.ndarray | None = None) -> str:

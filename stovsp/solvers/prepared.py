@@ -155,13 +155,7 @@ class PreparedDay:
     def flow(self) -> FlowProblem:
         """Raises NoSolutionError if the rules and limits cannot be met."""
         day, graph, flow = self.day, self.day.graph, self._uncapped
-        forced = graph.links_of(Schedule(graph.ids, graph.forced_next))
-        for u, v, bits in zip(forced.tail, forced.head, graph.faults(forced).tolist(), strict=True):
-            if bits:
-                rule = list(FAULTS)[bits.bit_length() - 1]
-                rule = "the timetable" if bits < 8 else "the vehicle types" if bits < 16 else rule
-                pair = f"{graph.ids[u]} → {graph.ids[v]}"
-                raise NoSolutionError(f"{day.name}: the forced connection {pair} breaks {rule}")
+        self.refuse_forced_faults()
         unhindered = graph.may_begin.all() and graph.may_finish.all()
         if unhindered and not self.has_limit and self.extra_vehicles is None:
             return flow
@@ -181,6 +175,24 @@ class PreparedDay:
             raise NoSolutionError(f"{needed}, but {limit}")
         held = max(min(most_allowed(self.limits, "vehicles"), len(graph)), count)
         return replace(flow, start=self.fewest).capped(int(held))
+
+    def refuse_forced_faults(self) -> None:
+        day, graph = self.day, self.day.graph
+        forced = graph.links_of(Schedule(graph.ids, graph.forced_next))
+        for u, v, bits in zip(forced.tail, forced.head, graph.faults(forced).tolist(), strict=True):
+            if not bits:
+                continue
+            rule = list(FAULTS)[bits.bit_length() - 1]
+            rule = "the timetable" if bits < 4 else "the vehicle types" if bits >> 3 == 1 else rule
+            pair = f"{graph.ids[u]} → {graph.ids[v]}"
+            if (graph.ids[u], graph.ids[v]) in day.forced:
+                rule = "the timetable" if bits < 8 else rule
+                raise NoSolutionError(f"{day.name}: the forced connection {pair} breaks {rule}")
+            hint = " round_trip_recovery holds layover over two trips." * (rule == "min_turn")
+            raise NoSolutionError(
+                f"{day.name}: through_running and {rule} cannot both be kept, as riders stay on "
+                f"for {pair}. --drop through_running lets that go.{hint}"
+            )
 
     def breaches(self, schedule: Schedule) -> list[Breach]:
         """Every rule and limit that `schedule` breaks."""

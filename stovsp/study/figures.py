@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stovsp.problem.resources import HELD, RESOURCES, Scope
+from stovsp.problem.resources import HELD, OF_PRACTICES, RESOURCES, Scope
 
 KNOCK_ON = "knock_on_minutes"
 COST = "cost_per_task"
 DELAY_FIGURES = (KNOCK_ON, "delay_minutes", "on_time_share")
 # These differ from one scenario to the next. The timetable fixes those of HELD.
 BY_CHANCE = (*DELAY_FIGURES, "cancellations", "changes", "reserve_chance", "charging_delay_minutes")
-JUDGED = (*BY_CHANCE, *HELD)
+JUDGED = (*BY_CHANCE, *HELD, *OF_PRACTICES)
 # From about one driver's day. Today's limits hold the longest block, and not how many are long.
 LONG_BLOCKS = {hours: f"blocks_over_{hours}_hours" for hours in range(8, 13)}
 
@@ -60,6 +60,7 @@ FIGURES = {
     "breakdowns": Figure("breakdowns", ",.2f"),
     "cancellations": Figure("cancellations", ",.2f"),
     **{name: _of_resource(name) for name, r in RESOURCES.items() if r.scope in _WITH_FIGURES},
+    **{name: _of_resource(name) for name in OF_PRACTICES},
     "block_hours": Figure("vehicle span", ",.1f", "hours"),
     **{name: Figure(name.replace("_", " ")) for name in LONG_BLOCKS.values()},
     "empty_km": Figure("empty km", ",.1f"),

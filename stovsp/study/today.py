@@ -5,7 +5,6 @@ from typing import Any
 
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.day import Day
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind, Scenarios
 from stovsp.problem.schedule import NONE, Schedule
@@ -92,7 +91,7 @@ def _scorecard(day: Day, schedule: Schedule, scenarios: Scenarios) -> Scorecard:
 
 def long_block_counts(day: Day, schedule: Schedule) -> dict[str, float]:
     """For buses, where no rule says what is long."""
-    if day.rules.long_block_hours or stays_overnight(day) or not day.rules.in_blocks:
+    if day.rules.long_block_hours or day.stays_overnight or not day.rules.in_blocks:
         return {}
     blocks = blocks_of(day.graph, schedule)
     return {name: int(blocks.longer_than(hours).sum()) for hours, name in LONG_BLOCKS.items()}

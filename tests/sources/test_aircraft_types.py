@@ -3,7 +3,6 @@ import pytest
 
 import stovsp
 from stovsp import InputError
-from stovsp.problem.limits import stays_overnight
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.studies.days import content_hash, named_days
 from stovsp.study.studies.design import Study
@@ -98,7 +97,7 @@ def test_a_plain_table_of_aircraft_on_one_clock(table, tmp_path):
     rules = day.rules
     assert (rules.clock, rules.vehicle_cost, rules.on_time_minutes) == ("single", 0, 15)
     assert rules.start_vehicles == {"Oban": 1, "Barra": 1}
-    assert stays_overnight(day) and day.places.travel
+    assert day.stays_overnight and day.places.travel
     assert replayed(day) == {"a": 20, "b": 0, "c": 0, "d": 5}
     assert not PreparedDay(day).breaches(day.current)
 
@@ -106,7 +105,7 @@ def test_a_plain_table_of_aircraft_on_one_clock(table, tmp_path):
 def test_buses_take_types_and_keep_their_garage(tmp_path):
     (day,) = imported(tmp_path, PLAIN + ISLANDS, types=types(N1="40ft", N2="60ft")).days
     assert types_of(day) == {"N1": "40ft", "N2": "60ft"}
-    assert not day.vehicles and not stays_overnight(day)
+    assert not day.vehicles and not day.stays_overnight
 
 
 def test_one_clock_across_time_zones_is_queried(tmp_path, caplog):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from stovsp.learning.intervals import Estimate
 from stovsp.problem.day import Day
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import Timetable
@@ -159,14 +158,14 @@ def effects_in_words(day: Day, change: Change) -> list[str]:
             f"more on average; the most is {minutes:.1f} "
             f"({trip_name(day.tasks, day.tasks.index[task])})."
         )
-    vehicle = "vehicle" if stays_overnight(day) else "bus"
+    vehicle = "vehicle" if day.stays_overnight else "bus"
     for each in change.onward:
         next_one = f"goes on to {each.then}" if each.then else "is done for the day"
         lines.append(
             f"After {each.block} the {vehicle} {next_one} (today: {each.today or 'done'})."
         )
     a, b = change.sides[0], change.sides[-1]
-    if stays_overnight(day) and a.gives and b.gives and not a.before and not b.before:
+    if day.stays_overnight and a.gives and b.gives and not a.before and not b.before:
         ends = [end_place(day.tasks, day.tasks.index[side.gives[-1]]) for side in (b, a)]
         if ends[0] != ends[1]:
             lines.append(f"{a.block} now ends at {ends[0]}, and {b.block} at {ends[1]}.")

@@ -8,7 +8,7 @@ from stovsp.problem.check import Use
 from stovsp.problem.day import planning_scenarios
 from stovsp.problem.graph import Links
 from stovsp.problem.limits import most_allowed
-from stovsp.problem.resources import RESOURCES
+from stovsp.problem.resources import RESOURCES, Scope
 from stovsp.problem.scenarios import no_delays
 from stovsp.solvers.exact.diving import dive, suits_diving
 from stovsp.solvers.flow.pairwise import (
@@ -38,6 +38,7 @@ def least_delay(prepared: PreparedDay, worth: Mapping[str, float]) -> float:
     """Lagrangian: the totals are priced, at shares of their `worth` in minutes, and not limited."""
     graph, scenarios = prepared.day.graph, planning_scenarios(prepared.day, "no_worse")
     passed, everywhere = lateness_passed_on(graph, scenarios), np.ones(len(graph), dtype=bool)
+    worth = {name: each for name, each in worth.items() if RESOURCES[name].scope is Scope.LINK}
     allowed = sum(each * most_allowed(prepared.limits, name) for name, each in worth.items())
     rates = rates_of(worth)
     pull = rates.paid + rates.empty * graph.has_depot

@@ -26,6 +26,7 @@ from stovsp.solvers.search.moves import (
     State,
     added_delay,
     commit,
+    count_layovers,
     lay_joints,
     relink,
     sides,
@@ -34,7 +35,7 @@ from stovsp.solvers.search.moves import (
     trial_row,
 )
 from stovsp.solvers.search.proposals import alone, below, choose_pull_ins, propose_move, uniform
-from stovsp.solvers.search.setting import PLACES, QUEUED, TYPES, Setting
+from stovsp.solvers.search.setting import BERTHS, PLACES, QUEUED, TYPES, Setting
 from stovsp.solvers.search.vehicles import count_vehicle, measure_vehicle
 
 _NEW_CALLS_SHARE = 0.04  # of the moves, where vehicles have garages
@@ -129,15 +130,27 @@ def _try_move(
         if garages is not None:
             cost += _added_by_garages(state, garages, move)
         room = threshold - cost - _weighted_excess(setting, state, this.penalty)
-        if room + at_stake >= 0:
+        freed = this.penalty[BERTHS] * state.used[BERTHS]  # if the move left no place crowded
+        if room + at_stake + freed >= 0:
             delay = _delay_cost(setting, state, garages, delays, this, move, np.False_)
-            if delay <= room:
+            if delay <= room + freed and _finds_berths(setting, state, this, joints, room - delay):
                 delay = _delay_cost(setting, state, garages, delays, this, move, np.True_)
                 _keep(state, garages, move, cost)
                 return cost + delay
         _restore_vehicles(state, garages, move, sides(move))
     relink(setting, state, joints, REMOVE)
     return np.inf
+
+
+@inlined
+def _finds_berths(setting: Setting, state: State, this: Round, joints: int, room: float) -> bool:
+    """Count the move's layovers, unless the penalty that they add is more than `room`."""
+    before = state.used[BERTHS]
+    count_layovers(setting, state, joints, ADD)
+    if this.penalty[BERTHS] * (state.used[BERTHS] - before) <= room:
+        return True
+    count_layovers(setting, state, joints, REMOVE)
+    return False
 
 
 @inlined
@@ -149,7 +162,7 @@ def _most_saved(
     for slot in range(len(penalty)):
         over = state.used[slot] - setting.most[slot]
         if over > 0:
-            theirs = _of_both(state.own[:, slot], move)
+            theirs = over if slot == BERTHS else _of_both(state.own[:, slot], move)
             if garages is not None:
                 theirs += sides(move) * (slot == PLACES or slot == TYPES)  # noqa: SIM109
                 theirs += _of_both(garages.vehicles["plugged"], move) * (slot == QUEUED)

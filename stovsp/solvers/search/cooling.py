@@ -20,6 +20,7 @@ from stovsp.solvers.flow.pairwise import own_lateness
 from stovsp.solvers.search.annealing import Best, Round, anneal_round
 from stovsp.solvers.search.charging.state import KEPT
 from stovsp.solvers.search.setting import (
+    BERTHS,
     FLAT,
     QUEUED,
     SMALL_DAY,
@@ -37,6 +38,9 @@ _BROKEN = 0.55, 0.15  # the share of the time that each limit is broken, at the 
 _SHORTFALL = 100, 1000  # the highest penalty on a kWh or a plug's minute, over its lowest
 _STUCK = 100  # times its usual size, at which a penalty has failed to bring a chain back
 _RAISED = 5  # times its usual size: the least that such a penalty then falls to
+import os
+
+FIRM = os.environ.get("FIRM", "berths").split()
 _OVERTIME = 5  # rounds past the time limit, rather than leave a day with no schedule
 _MEETINGS = 8  # times that the chain behind takes up the schedule of the one ahead
 
@@ -157,6 +161,7 @@ class _Annealer:
         self.lowest, self.highest = 0.03 * self.typical * self.unit, 1e3 * dearest * self.severity
         # A vehicle too many soon has a full day's work, and no move takes it away again.
         fleet = [VEHICLES, *(slot for limit, slot in search.slots.items() if limit.quota)]
+        fleet += [slot for limit, slot in search.slots.items() if limit.resource.practice in FIRM]
         fixed = [slot for slot in fleet if kept[slot] and len(graph) > SMALL_DAY]
         self.lowest[fixed] = self.highest[fixed]
 
@@ -229,9 +234,12 @@ class _Annealer:
     def worth(self, chain: _Chain) -> dict[str, float]:
         minutes = chain.penalty / delay_rate(self.search.graph)
         return {
-            limit.resource.name: float(minutes[slot] * limit.resource.per)
+            limit.resource.name: float(
+                minutes[slot] * (1 if limit.resource.whole else limit.resource.per)
+            )
             for limit, slot in self.search.slots.items()
-            if limit.resource.scope is Scope.LINK and slot != VEHICLES
+            if limit.resource.scope is Scope.LINK or limit.resource.over is not None
+            if slot != VEHICLES and self.lowest[slot] < self.highest[slot]
         }
 
     def _ceilings(self, cooled: float, urgency: float) -> np.ndarray:
@@ -248,10 +256,12 @@ class _Annealer:
         """Its excess by the check that every plan must pass, and its cost on all the scenarios."""
         search = self.search
         usage = Usage(search.graph, schedule)
-        excess = sum(
-            self.severity[slot] * each.excess(usage) for each, slot in search.slots.items()
-        )
         state, _ = make_state(search.graph, self.setting, schedule, self.quiet, usage.graph.stops)
+        # Only the search knows what room a part of a day is left at the berths.
+        excess = sum(
+            self.severity[slot] * (state.used[slot] if slot == BERTHS else each.excess(usage))
+            for each, slot in search.slots.items()
+        )
         cost = float(state.cost[0])
         if search.goal.scenarios:
             late, reserve = delay_and_reserve(usage.graph, schedule, search.goal.scenarios)

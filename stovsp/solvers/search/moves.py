@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from stovsp.compiled import compiled, inlined, inner
-from stovsp.problem.check import Use, end_use, link_cost, link_faults, link_use, must_pull_in
+from stovsp.problem.check import (
+    ROUNDING,
+    Use,
+    end_use,
+    link_cost,
+    link_faults,
+    link_use,
+    must_pull_in,
+)
 from stovsp.problem.places import travel_between
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays, step
-from stovsp.solvers.search.setting import Setting
+from stovsp.solvers.search.setting import BERTHS, Setting
 
 # NumPy's scalars, here and for flags: numba compiles a function anew for each plain constant.
 ADD, REMOVE = np.int64(1), np.int64(-1)
@@ -56,6 +64,7 @@ class State(NamedTuple):
     used: np.ndarray  # by slot
     own: np.ndarray  # rows × slots: what a vehicle uses beyond its links
     counts: np.ndarray  # by group of a quota
+    laying_over: np.ndarray  # the vehicles at each of the setting's departures
     ends: np.ndarray  # tasks × scenarios, with a row more for a clock
     late: np.ndarray  # by task, summed over scenarios
     late_alone: np.ndarray  # the same, if its vehicle were always ready
@@ -143,6 +152,21 @@ def relink(setting: Setting, state: State, count: int, way: int) -> float:
         elif u != v:
             change += sign * _count_end(setting, state, max(u, v), v == NONE, sign)
     return change
+
+
+@inner
+def count_layovers(setting: Setting, state: State, count: int, way: int) -> None:
+    """As `relink`, for berths. It takes longer, so only a move that has passed all else asks."""
+    leaving = setting.departures
+    for joint in state.joints[: count if len(leaving.time) else 0]:
+        if joint.u == NONE or joint.v == NONE or joint.pulls_in:
+            continue
+        arrives, sign = setting.tasks[joint.u].end + joint.travel + ROUNDING, joint.sign * way
+        at = leaving.last[joint.v]
+        while at >= leaving.first[joint.v] and leaving.time[at] > arrives:
+            state.used[BERTHS] += sign * (state.laying_over[at] + (sign > 0) > leaving.room[at])
+            state.laying_over[at] += sign
+            at -= 1
 
 
 @inlined

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import coo_array
 
+from stovsp.problem.berths import Departures, departures, laying_over
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Limit
 from stovsp.problem.quotas import Quota
@@ -44,8 +45,9 @@ def parts_of(
     assert scenarios is not None
     whole, taken = Usage(graph, schedule), 0.0
     weight = _weights(graph, schedule, scenarios)
-    for vehicles in _related(graph, schedule, size, rng):
-        tasks = np.sort(np.concatenate([schedule.runs[each] for each in vehicles]))
+    groups = _related(graph, schedule, size, rng)
+    every = [np.sort(np.concatenate([schedule.runs[each] for each in group])) for group in groups]
+    for tasks, leaving in zip(every, _shared_berths(graph, schedule, every), strict=True):
         share = _Share(taken, min(taken + weight[tasks].sum() + 1e-9, 1))
         taken = share.end
         start = schedule.of_tasks(tasks)
@@ -54,7 +56,25 @@ def parts_of(
         limits = [_shared(limit, tasks, whole, own, share) for limit in search.limits]
         smaller = _with_places(smaller, whole, own, share)
         goal = replace(search.goal, scenarios=scenarios.of_tasks(tasks))
-        yield Part(tasks, Search(smaller, limits, goal, search.free_pull_ins), start, share.of(1))
+        part = Search(smaller, limits, goal, search.free_pull_ins, leaving)
+        yield Part(tasks, part, start, share.of(1))
+
+
+def _shared_berths(
+    graph: TaskGraph, schedule: Schedule, parts: list[np.ndarray]
+) -> list[Departures | None]:
+    """Each part keeps the berths that it uses. Spare ones go to the part most often there."""
+    if not graph.limits_berths:
+        return [None] * len(parts)
+    leaving, shared = departures(graph), list[Departures | None]()
+    spare, places = leaving.room - laying_over(graph, schedule), len(graph.travel.number)
+    busiest = np.argmax([np.bincount(graph.origin[t], minlength=places) for t in parts], axis=0)
+    for number, tasks in enumerate(parts):
+        own = laying_over(graph, schedule, np.isin(np.arange(len(graph)), tasks))
+        room = own + np.where((busiest[leaving.place] == number) | np.isinf(spare), spare, 0)
+        first, last = leaving.first[tasks], leaving.last[tasks]
+        shared.append(leaving._replace(room=room.clip(min=0), first=first, last=last))
+    return shared
 
 
 def _weights(graph: TaskGraph, schedule: Schedule, scenarios: Scenarios) -> np.ndarray:
@@ -120,7 +140,7 @@ def _shared(limit: Limit, tasks: np.ndarray, whole: Usage, own: Usage, share: _S
     resource, left = limit.resource, limit.most - limit.used(whole)
     if limit.quota:
         limit = replace(limit, quota=_shared_quota(limit.quota, tasks, whole, own, share))
-    elif resource.scope is not Scope.LINK and not resource.over:
+    elif resource.scope is not Scope.LINK and resource.over is None:
         return limit
     more = share.of_count(math.floor(left)) if resource.whole else share.of(left)
     return replace(limit, most=float(limit.used(own) + more))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stovsp.problem.berths import Departures, departures
 from stovsp.problem.check import ROUNDING, BlockUse, Terms, Use
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Limit
@@ -20,11 +21,13 @@ from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.solvers.flow.search import Prices, distinct, link_keys, promising_links
 
-MEASURES = (*Use._fields, "flat", "hurried", "queued", "places", "types")
+MEASURES = (*Use._fields, "flat", "hurried", "queued", "places", "types", "berths")
+BERTHS = MEASURES.index("berths")
 VEHICLES, PAID, EMPTY, FLAT, HURRIED, QUEUED, PLACES, TYPES = map(
     MEASURES.index, ("vehicles", "paid", "empty", "flat", "hurried", "queued", "places", "types")
 )
 NO_USE = Use(*[0.0] * len(Use._fields))
+_OF_LAYOVERS = [name for name in BlockUse._fields if name.startswith(("unbroken", "recovery"))]
 SMALL_DAY = 40  # tasks
 _NEAR = 24  # links out of and into each task that moves are drawn from
 _CHANGE = 1e-4  # minutes of delay that a change must save, so that none is made for nothing
@@ -51,12 +54,16 @@ class Goal:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """With `free_pull_ins`, a block may also end where no long gap ends it."""
+    """With `free_pull_ins`, a block may also end where no long gap ends it.
+
+    A part of a day has the whole day's `departures`, with the room that is left to it at each.
+    """
 
     graph: TaskGraph
     limits: Sequence[Limit]
     goal: Goal
     free_pull_ins: bool
+    departures: Departures | None = None
 
     @cached_property
     def slots(self) -> dict[Limit, int]:
@@ -97,6 +104,7 @@ class Setting(NamedTuple):
     block_limits: np.ndarray
     groups: np.ndarray  # of all the quotas
     group_of: np.ndarray  # quotas × (beginning, finishing) × tasks; NONE where it does not count
+    departures: Departures  # none, unless berths are limited
 
 
 def delay_rate(graph: TaskGraph) -> float:
@@ -132,6 +140,12 @@ def make_setting(search: Search, start: Schedule) -> Setting:
             change_cost=terms.change_cost + _CHANGE * delay_rate(graph),
         )
     groups, group_of = _quotas(search)
+    terms = terms._replace(
+        layovers=any(each.resource.measure in _OF_LAYOVERS for each in search.limits)
+    )
+    leaving = search.departures or departures(graph)
+    if not graph.limits_berths:
+        leaving = Departures(*(each[:0] for each in leaving))
     return Setting(
         tasks=graph.tasks,
         terms=terms,
@@ -147,15 +161,16 @@ def make_setting(search: Search, start: Schedule) -> Setting:
         block_limits=_block_limits(search),
         groups=groups,
         group_of=group_of,
+        departures=leaving,
     )
 
 
 def _most(search: Search) -> np.ndarray:
     most = np.full(search.size, np.inf)
-    most[FLAT : TYPES + 1] = 0
+    most[FLAT : BERTHS + 1] = 0
     for limit, slot in search.slots.items():
         resource = limit.resource
-        allowed = limit.most * (1 if resource.over else resource.per)
+        allowed = limit.most * (1 if resource.counts_blocks else resource.per)
         most[slot] = min(most[slot], 0 if resource.on_each_block else allowed)
     return most + ROUNDING
 
@@ -164,9 +179,12 @@ def _block_limits(search: Search) -> np.ndarray:
     rows = []
     for limit, slot in search.slots.items():
         if (resource := limit.resource).scope is Scope.BLOCK:
-            level = getattr(search.graph.rules, resource.over) if resource.over else limit.most
+            level = resource.level(search.graph.rules)
+            level = limit.most if level is None else level
             field = BlockUse._fields.index(resource.measure)
-            rows.append((slot, field, level * resource.per + ROUNDING, bool(resource.over)))
+            summed = resource.over is not None and not resource.whole
+            above = level * resource.per + (0 if summed else ROUNDING)
+            rows.append((slot, field, above, resource.counts_blocks))
     return np.array(rows, BLOCK_LIMIT)
 
 

@@ -29,6 +29,7 @@ from stovsp.solvers.search.moves import (
     JOINT,
     State,
     Stretch,
+    count_layovers,
     relink,
     sum_knock_on,
     task_at,
@@ -61,8 +62,9 @@ def measure_block(setting: Setting, state: State, garages: Any, block: Stretch) 
     tasks, run = setting.tasks, state.runs[block.vehicle, block.begin : block.end]
     if garages is not None:
         last = garages.stops[version(state, block.vehicle)][run[-1]]
-        return block_use(tasks, run, last.pull_minutes, last.block_km)
-    return block_use(tasks, run, tasks[run[0]].out_minutes + tasks[run[-1]].in_minutes, 0.0)
+        return block_use(tasks, setting.terms, run, state.travel, last.pull_minutes, last.block_km)
+    pulls = tasks[run[0]].out_minutes + tasks[run[-1]].in_minutes
+    return block_use(tasks, setting.terms, run, state.travel, pulls, np.float64(0))
 
 
 @inlined
@@ -107,6 +109,7 @@ def make_state(
         used=np.zeros(len(setting.most)),
         own=np.zeros((rows, len(setting.most))),
         counts=np.zeros(len(setting.groups), np.int64),
+        laying_over=np.zeros(len(setting.departures.time), np.int64),
         ends=np.zeros((n + 1, delays.run.shape[1])),
         late=np.zeros(n),
         late_alone=np.zeros(n),
@@ -173,6 +176,7 @@ def _load_links(setting: Setting, state: State, delays: Delays, row: int) -> Non
         joint.travel = travel if u != NONE and v != NONE and travel < np.inf else 0.0
         joint.pulls_in = state.pulls_in[u]
         state.cost[0] += relink(setting, state, np.int64(1), ADD)
+        count_layovers(setting, state, np.int64(1), ADD)
         if v != NONE:
             state.vehicle[v], state.position[v] = row, at
             state.late_alone[v] = step(state.ends[v], NONE, v, 0.0, tasks, delays)

@@ -54,7 +54,7 @@ FORMS = {
     ),
     "places": Form(
         ("place",),
-        ("x", "y", "lat", "lon", "timezone"),
+        ("x", "y", "lat", "lon", "timezone", "berths"),
         {"latitude": "lat", "longitude": "lon", "lng": "lon"},
         most_rows=MAX_NAMED,
     ),
@@ -164,13 +164,18 @@ def _placed(table: Table) -> Places:
     table.unique("place")
     geographic = "lat" in table or "lon" in table
     axes = {"lat": 90.0, "lon": 360.0} if geographic else {"x": MAX_MINUTES, "y": MAX_MINUTES}
-    if not all(axis in table for axis in axes) and set(table.cells) != {"place", "timezone"}:
+    if not all(axis in table for axis in axes) and not (
+        {"place"} < set(table.cells) <= {"place", "timezone", "berths"}
+    ):
         raise InputError(f"{table.name}: needs the columns x and y, or lat and lon")
     points = {names[row]: point for row, point in read_positions(table, axes).items()}
     unknown = table.convert("timezone", lambda name: name and not zone_named(name), bool)
     table.fault(unknown, "timezone", "is not a time zone, such as America/Chicago")
     zones = {name: zone for name, zone in table.lookup("place", "timezone").items() if zone}
-    return Places(points, geographic, timezones=zones)
+    counts = table.numbers("berths", 0, MAX_TASKS, optional=True)
+    table.fault(counts % 1 > 0, "berths", "is not a whole number")
+    berths = {name: int(count) for name, count in zip(names, counts, strict=True) if count >= 0}
+    return Places(points, geographic, timezones=zones, berths=berths)
 
 
 def read_positions(table: Table, axes: Mapping[str, float]) -> dict[int, tuple[float, float]]:

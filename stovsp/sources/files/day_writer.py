@@ -79,13 +79,15 @@ def _write_day(day: Day, folder: Path) -> None:
         settings["time_unit"] = "minutes"
     (folder / "day.toml").write_text(tomli_w.dumps({"format": FORMAT} | settings), encoding="utf-8")
     axes = ["lat", "lon"] if places.geographic else ["x", "y"]
-    names = dict.fromkeys([*places.points, *places.timezones])
+    names = dict.fromkeys([*places.points, *places.timezones, *places.berths])
     positions = pd.DataFrame(
         [(name, *places.points.get(name, (np.nan, np.nan))) for name in names],
         columns=["place", *axes],
     )
     if places.timezones:
         positions["timezone"] = [places.timezones.get(name, "") for name in names]
+    if places.berths:
+        positions["berths"] = [places.berths.get(name, "") for name in names]
     ruled = [(*pair, "forced") for pair in day.forced] + [(*p, "forbidden") for p in day.forbidden]
     tables = {
         "tasks": tasks,

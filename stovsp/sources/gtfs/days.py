@@ -26,7 +26,7 @@ from stovsp.sources.files.reader import read_table
 from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.gtfs.distances import trip_km
 from stovsp.sources.gtfs.feed import Feed
-from stovsp.sources.gtfs.linked import linked_blocks, read_links
+from stovsp.sources.gtfs.linked import linked, linked_blocks, read_links
 from stovsp.sources.gtfs.patterns import by_pattern
 from stovsp.sources.gtfs.sites import Beside, read_sites
 from stovsp.sources.gtfs.terminals import Points, terminals
@@ -109,6 +109,8 @@ def import_gtfs(
         tasks = runs(today, spans, f"{path}, {group[0]}")
         tasks.loc[tasks["task_id"] != tasks["trip_id"], "block_id"] = ""  # runs overlap
         tasks["block_id"] = linked_blocks(feed, links, tasks)
+        in_seat = linked(links.where(links.floats("transfer_type") == 4), tasks)
+        tasks["through_to"] = [in_seat.get(task, "") for task in tasks["task_id"]]
         day = _day(feed, tasks, rules.changed({"date": group[0]}), places, **sites.parts)
         days.append(replace(day, transfers=transfers.among(tasks)) if transfers else day)
         summary.append(_summary(days[-1], len(set(tasks["block_id"]) - {""})))
@@ -162,6 +164,8 @@ def _day(feed: Feed, tasks: pd.DataFrame, rules: Rules, places: Places, **parts:
     tasks = tasks.sort_values("task_id")  # so that the order of the feed's rows does not matter
     columns = {name: tasks[name].to_numpy() for name in (*FORMS["tasks"].required, "trip_id")}
     for name in tasks.filter(["origin_name", "destination_name", "km"]):
+        columns[name] = tasks[name].to_numpy()
+    for name in (name for name in tasks.filter(["headsign", "through_to"]) if any(tasks[name])):
         columns[name] = tasks[name].to_numpy()
     columns["route"] = tasks["route_id"].to_numpy()
     columns["current_vehicle"] = tasks["block_id"].to_numpy()

@@ -28,7 +28,10 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 TIMES = ("arrival_time", "departure_time")
 WINDOWS = ("start_pickup_drop_off_window", "end_pickup_drop_off_window")  # of GTFS-Flex
 _COLUMNS = {
-    "trips": (("trip_id", "service_id"), ("route_id", "block_id", "direction_id", "shape_id")),
+    "trips": (
+        ("trip_id", "service_id"),
+        ("route_id", "block_id", "direction_id", "shape_id", "trip_headsign"),
+    ),
     "stop_times": (
         ("trip_id", "stop_id"),
         ("stop_sequence", *TIMES, *WINDOWS, "pickup_type", "drop_off_type"),

@@ -55,7 +55,7 @@ def read_trips(
     keep = np.isfinite(ends["start"] + ends["end"]) & (ends["end"] >= ends["start"])
     feed.notes.count(table, ~keep, "trip_id", "trip(s) without two timed stops in order, skipped")
     columns = {name: table[name] for name in ("service_id", "block_id", "route_id", "shape_id")}
-    columns |= ends
+    columns |= ends | {"headsign": table["trip_headsign"]}
     columns["mode"] = table.convert("route_id", routes.__getitem__, object)
     return pd.DataFrame(columns, index=pd.Index(table["trip_id"], dtype=object))[keep], calls
 

@@ -16,8 +16,7 @@ from stovsp.policy.assessment import Assessment
 from stovsp.policy.model import Training
 from stovsp.policy.planner import POLICIES
 from stovsp.problem.operations import QUIET, Operations
-from stovsp.problem.resources import HELD
-from stovsp.problem.rules import Rules
+from stovsp.problem.rules import ALLOWED, Rules
 from stovsp.problem.settings import Settings
 from stovsp.sources.city.settings import City
 from stovsp.sources.files.documents import read_document
@@ -247,8 +246,8 @@ def _full_name(setting: str, source: str) -> str:
     known = [f"{name}.{key}" for name, group in _GROUPS.items() for key in group.known_keys()]
     if setting.startswith(("allow.", ALLOW)):
         limit = setting.removeprefix("rules.").removeprefix("allow.")
-        if limit not in HELD:
-            raise InputError(f"{source}: sweep: unknown limit {limit!r}{nearest(limit, HELD)}")
+        if limit not in ALLOWED:
+            raise InputError(f"{source}: sweep: unknown limit {limit!r}{nearest(limit, ALLOWED)}")
         return ALLOW + limit
     if setting in _GROUPS or ".".join(setting.split(".")[:2]) in known:
         return setting
