@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -23,11 +24,11 @@ from stovsp.workers.pool import Workers
 
 AIRLINES = ("alaska", "frontier", "hawaiian")
 TEST_FROM = datetime.date(2008, 3, 1)
-HOUR_COSTS = (10, 20, 30, 40, 50, 60, 80)
+HOUR_COSTS = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30)
 SWAP_AFTER = (0, 5, 10, 20)
 MOST_HOURS = 1.005  # of those flown, on the training days
 KNOCK_ON, HOURS = "knock_on_minutes", "paid_hours"
-FLOWN = "as flown"
+FLOWN, EAGER = "as flown", " at half the price"
 RIVALS = ("forecast", "scenarios", "hindsight")
 
 
@@ -56,7 +57,7 @@ def trained(name):
     known, tested = history(name)
 
     def train():
-        return stovsp.train(known, rules={"hour_cost": 40}, dispatch="learned", workers=WORKERS)
+        return stovsp.train(known, rules={"hour_cost": 4}, dispatch="learned", workers=WORKERS)
 
     model = Store(ROOT / "out" / "dispatch").kept(name, [], Model, train)
     return settled(Airline(known, tested, model, {}))
@@ -65,11 +66,15 @@ def trained(name):
 def settled(airline):
     """With the lowest price on hours that holds them to those flown, and the best `swap_after`."""
     some = airline.known[::3]
-    for price in HOUR_COSTS:
-        airline = replace(airline, rules=airline.rules | {"hour_cost": price})
-        hours = scores(airline, some, [FLOWN, "forecast"]).groupby("way")[HOURS].sum()
-        if hours["forecast"] <= MOST_HOURS * hours[FLOWN]:
-            break
+
+    def priced(price):
+        return replace(airline, rules=airline.rules | {"hour_cost": price})
+
+    def holds(price):
+        hours = scores(priced(price), some, [FLOWN, "forecast"]).groupby("way")[HOURS].sum()
+        return hours["forecast"] <= MOST_HOURS * hours[FLOWN]
+
+    airline = priced(HOUR_COSTS[bisect_left(HOUR_COSTS[:-1], True, key=holds)])
     tried = [scores(replace(airline, swap_after=t), some, ["swap_after"]) for t in SWAP_AFTER]
     best = np.argmin([each["with_changes"].sum() for each in tried])
     return replace(airline, swap_after=SWAP_AFTER[best])
@@ -88,12 +93,13 @@ def _score(shared, number):
     plan = cache(lambda policy: stovsp.schedule(day, model, policy).schedule)
     rows = []
     for way in ways:
-        policy, _, how = way.rpartition(" + ")
+        policy, _, how = way.removesuffix(EAGER).rpartition(" + ")
         schedule = day.current if FLOWN in way else plan(policy or "learned")
         operations = {"dispatch": how} if how in ("forecast", "scenarios", "learned") else {}
         operations |= {"swap_after": airline.swap_after} if how == "swap_after" else {}
         run = with_hindsight(day, schedule) if how == "hindsight" else schedule
-        figures = stovsp.evaluate(day, run, model, operations=operations).figures
+        rules = {"change_cost": 10} if way.endswith(EAGER) else {}
+        figures = stovsp.evaluate(day, run, model, rules=rules, operations=operations).figures
         # A swap changes two connections, or one where the other aircraft's day was over.
         changes = figures.get("changes", 2 * figures.get("swaps", 0))
         changes += (run.preceding != schedule.preceding).sum()
@@ -180,6 +186,7 @@ def main():
         "forecast": "with `forecast`",
         "scenarios": "with `scenarios`",
         "learned": "with `learned`",
+        f"learned{EAGER}": "the same, where a change costs five minutes",
         "hindsight": "with a search that knows the whole day",
         "deterministic + alone": "a plan that ignores delay, alone",
         "deterministic + learned": "the same, with `learned`",

@@ -97,7 +97,7 @@ def backtest():
             known + tested,
             tested[0].rules.date,
             out,
-            rules={"hour_cost": 40},
+            rules={"hour_cost": 4},
             operations={"dispatch": "learned"},
             workers=WORKERS,
         )

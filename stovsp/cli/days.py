@@ -20,6 +20,7 @@ from stovsp.cli.options import (
 from stovsp.cli.output import print_frame, print_json, print_table
 from stovsp.report.words import rules_in_words
 from stovsp.sources.city.settings import City
+from stovsp.study.figures import FIGURES
 
 OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write the days in.")]
 
@@ -118,17 +119,39 @@ def _print_counts(title: str, counts: Counter[str]) -> None:
 
 
 @with_rules
-def check(given: Given, day: DayPath, model: ModelPath = None, as_json: Json = False) -> None:
-    """List all the faults of a day at once, or summarise a sound one."""
-    summary = stovsp.check(
-        stovsp.read_day(day, model=model, rules=given.rules, **given.reading), model
-    )
+def check(
+    given: Given,
+    day: DayPath,
+    model: ModelPath = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the day here, with today's practices set to edit.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """List all the faults of a day at once, or summarise a sound one and its practices."""
+    read = stovsp.read_day(day, model=model, rules=given.rules, **given.reading)
+    summary = stovsp.check(read, model, out=out, overwrite=overwrite)
     if as_json:
         return print_json(summary)
-    name = summary.pop("day")
-    rules = summary.pop("rules")
+    name, rules, practices = (summary.pop(key, None) for key in ("day", "rules", "practices"))
     print(f"{name} has no faults.")
     print_table((), [(key.replace("_", " "), value) for key, value in summary.items()])
     if summary.get("current_breaches"):
         print("Today's schedule breaks rules, which `schedule --policy current` lists.")
+    if practices:
+        print("Today's practices, which --like-today keeps:")
+        print_table((), _practice_rows(practices))
+    if out:
+        print(f"Wrote {out / name}, with these in connections.csv, places.csv and day.toml")
     return print(f"Rules in force: {rules_in_words(rules)}")
+
+
+def _practice_rows(practices: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = [
+        ("connections on which riders stay on", f"{len(practices['through_running']):,}"),
+        ("pairs of routes that interline", f"{len(practices['route_pairs']):,}"),
+        ("most vehicles that lay over at one place", f"{max(practices['berths'].values()):,}"),
+    ]
+    counts = {name: most for name, most in practices["limit"].items() if most}
+    return rows + [(FIGURES[name].label, FIGURES[name].text(most)) for name, most in counts.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
+from stovsp.problem.resources import OF_PRACTICES
 from stovsp.problem.rules import MOVED
 from stovsp.report.words import Table, counted
 from stovsp.study.figures import FIGURES
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from stovsp.learning.intervals import Estimate
     from stovsp.study.contrast import Contrast
     from stovsp.study.today import AgainstToday
+
+_WORTH_NAMING, _LIMITS_NAMED = 1.0, 4
 
 
 def _apart(form: str, before: float, after: float) -> str:
@@ -39,6 +42,8 @@ def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = 
 def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
     """What is worse than in the operator's schedule, and any rise in its long blocks."""
     worse, long = worse_in_words(contrast, than), contrast.long_blocks
+    if set(contrast.worse) & set(OF_PRACTICES):
+        return [worse, "--like-today keeps today's practices."]
     if not long or round(long["plan"], 1) <= round(long["today"], 1):
         return [worse or f"Nothing is worse{than}."]
     hours, today, plan = (f"{round(long[k], 1):g}" for k in ("hours", "today", "plan"))
@@ -47,6 +52,16 @@ def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]
         f"Blocks of over {hours} hours rise from {today} to {plan}, "
         f"which --long-block-hours {hours} prevents.",
     ]
+
+
+def worth_in_words(worth: Mapping[str, float]) -> str:
+    """The limits that hold back most. `worth` has the minutes that one more of each would save."""
+    dearest = sorted(
+        (name for name in worth if worth[name] >= _WORTH_NAMING), key=worth.__getitem__
+    )
+    listed = [f"{name} {worth[name]:,.0f}" for name in dearest[::-1][:_LIMITS_NAMED]]
+    opening = "Roughly, one more of each of these would save so many minutes of delay a day"
+    return f"{opening}: {', '.join(listed)}. --allow moves a limit." if listed else ""
 
 
 def moved_in_words(figures: Mapping[str, float]) -> str:
@@ -61,7 +76,8 @@ def moved_in_words(figures: Mapping[str, float]) -> str:
 
 def contrast_in_words(contrast: "AgainstToday") -> list[str]:
     """What got better, what got worse, and how much of today's schedule it takes."""
-    moved, better = moved_in_words(contrast.moved), changes(contrast, contrast.better)
+    # A practice that gains in passing is in the table, and would only bury the saving here.
+    moved, better = moved_in_words(contrast.moved), changes(contrast, contrast.better, OF_PRACTICES)
     if not (contrast.changed or better or contrast.worse or contrast.runs_flat or moved):
         return ["The plan is today's schedule."]
     return [
@@ -76,10 +92,11 @@ def contrast_in_words(contrast: "AgainstToday") -> list[str]:
 def contrast_table(
     contrast: "Contrast", theirs: str = "today", more: Collection[str] = ()
 ) -> Table:
-    """The figures that are judged, and any `more`."""
+    """The figures that are judged, and any `more`. A practice is listed only if it differs."""
     verdicts = dict.fromkeys(contrast.better, "better") | dict.fromkeys(contrast.worse, "worse")
     rows = []
-    for name in dict.fromkeys([*contrast.judged, *more]):
+    shown = [name for name in contrast.judged if name in verdicts or name not in OF_PRACTICES]
+    for name in dict.fromkeys([*shown, *more]):
         before, after = contrast.theirs.means[name], contrast.ours.means[name]
         form, difference = FIGURES[name].form, contrast.difference(name)
         if name in verdicts:

@@ -22,11 +22,13 @@ _SETTINGS = {
     "operations.swap_after": ("swapping vehicles", "swaps after {} minute(s)", "no swaps"),
     "operations.dispatch": ("the dispatcher", "the {} dispatcher", "no dispatcher"),
     "operations.dispatch_every": ("deciding more often", "a decision every {} minute(s)", ""),
+    "rules.max_changes": ("changing today's blocks", "at most {} change(s)", "no limit on changes"),
     "rules.notice_minutes": ("the notice of a change", "{} minute(s) of notice", "no notice"),
     "rules.max_overrun": ("later ends", "blocks that end up to {} minute(s) late", ""),
     "days.test_tasks": ("the size of a day", "days of {} trip(s)", ""),
     "split.train": ("the days to learn from", "{} day(s) to learn from", ""),
 }
+_ZERO_IS_SET = ("operations.swap_after", "rules.max_changes")
 
 
 def subject(steps: Steps) -> str:
@@ -52,11 +54,14 @@ def label(steps: Steps, point: Point) -> str:
         stress = point.result.cell.study.stress
         return _stress(stress.model_dump(exclude_defaults=True))
     what, some, none = _phrases(setting)
+    if setting in ("rules.drop", "rules.keep"):
+        names = ", ".join(getattr(point.result.cell.study.rules, setting[6:])).replace("_", " ")
+        return f"{names or 'no practice'} {'dropped' if setting == 'rules.drop' else 'kept'}"
     if setting == "operations.dispatch":
         return none if value in (None, "none") else some.format(value)
     if what and value is None and setting not in _SETTINGS:  # a table may give it
         return f"{what} as in the day's files"
-    if none and (value is None or (value == 0 and setting != "operations.swap_after")):
+    if none and (value is None or (value == 0 and setting not in _ZERO_IS_SET)):
         return none
     if some and point.amount is not None:
         return some.replace("{}", f"{value:,g}").replace("(s)", "s" * (value != 1))

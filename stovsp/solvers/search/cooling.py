@@ -38,9 +38,6 @@ _BROKEN = 0.55, 0.15  # the share of the time that each limit is broken, at the 
 _SHORTFALL = 100, 1000  # the highest penalty on a kWh or a plug's minute, over its lowest
 _STUCK = 100  # times its usual size, at which a penalty has failed to bring a chain back
 _RAISED = 5  # times its usual size: the least that such a penalty then falls to
-import os
-
-FIRM = os.environ.get("FIRM", "berths").split()
 _OVERTIME = 5  # rounds past the time limit, rather than leave a day with no schedule
 _MEETINGS = 8  # times that the chain behind takes up the schedule of the one ahead
 
@@ -161,7 +158,7 @@ class _Annealer:
         self.lowest, self.highest = 0.03 * self.typical * self.unit, 1e3 * dearest * self.severity
         # A vehicle too many soon has a full day's work, and no move takes it away again.
         fleet = [VEHICLES, *(slot for limit, slot in search.slots.items() if limit.quota)]
-        fleet += [slot for limit, slot in search.slots.items() if limit.resource.practice in FIRM]
+        fleet += [BERTHS] * (BERTHS in search.slots.values())  # nor does one clear a crowd
         fixed = [slot for slot in fleet if kept[slot] and len(graph) > SMALL_DAY]
         self.lowest[fixed] = self.highest[fixed]
 
