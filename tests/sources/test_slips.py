@@ -215,6 +215,16 @@ def test_names_that_differ_only_in_case_or_spaces(tmp_path, caplog, column, othe
     assert all(word in caplog.text for word in ("case or spaces", "'Main St'", repr(other)))
 
 
+def test_full_width_digits_in_a_route_and_a_scenario(tmp_path, caplog):
+    write_files(tmp_path, outcomes="scenario,task_id,run_delay\n１,A,5\n1,B,0\n")
+    header = "route,task_id,start,end,origin,destination\n"
+    day = read(tmp_path, f"{header}7,A,6:00,7:00,X,Y\n７,B,7:10,8:00,Y,X\n")
+    assert len(day.outcomes) == 2
+    said = "differ only in case, spaces or the form of a character, and are kept apart"
+    assert f"routes {said}: '7', '７'" in caplog.text
+    assert f"scenarios {said}: '1', '１'" in caplog.text
+
+
 def test_such_names_in_history(tmp_path, caplog):
     write_files(tmp_path, history=HISTORY + "1,7:10,8:00,y,X,8:00\n")
     stovsp.import_history(tmp_path / "history.csv")

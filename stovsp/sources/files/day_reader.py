@@ -1,7 +1,6 @@
 """Read days from their folders."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -21,7 +20,7 @@ from stovsp.sources.files import day_tables
 from stovsp.sources.files.day_tables import FORMS, read_scenarios, table_role
 from stovsp.sources.files.documents import read_document
 from stovsp.sources.files.reader import read_table, reading_errors
-from stovsp.sources.files.table import Reading, Table, check_tables
+from stovsp.sources.files.table import Reading, Table, check_tables, warn_of_alike
 from stovsp.sources.files.times import parse_date
 
 log = logging.getLogger(__name__)
@@ -191,13 +190,7 @@ def warn_of_spellings(source: str, tasks: Mapping[str, Any]) -> None:
         ("vehicles", ("current_vehicle",)),
     ):
         names = {name for column in columns for name in tasks.get(column, ())}
-        plain = {name: "".join(name.split()).casefold() for name in names if isinstance(name, str)}
-        count = Counter(plain.values())
-        if alike := sorted((key, name) for name, key in plain.items() if count[key] > 1):
-            log.warning(
-                "%s: these %s differ only in case or spaces, and are kept apart: %s",
-                *(source, what, ", ".join(repr(name) for _, name in alike[:8])),
-            )
+        warn_of_alike(source, what, {name for name in names if isinstance(name, str)})
 
 
 def _rules(

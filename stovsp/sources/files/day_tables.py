@@ -30,7 +30,7 @@ from stovsp.problem.sizes import (
 from stovsp.problem.timetable import Timetable
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
-from stovsp.sources.files.table import Reading, Table, first_alike
+from stovsp.sources.files.table import Reading, Table, first_alike, warn_of_alike
 from stovsp.sources.files.times import read_dates, read_times, service_dates
 
 _SCENARIO_FORM = Form(("scenario", "task_id"), STORED, keep_others=True)
@@ -196,6 +196,7 @@ def read_scenarios(table: Table, ids: np.ndarray, source: Kind) -> Scenarios | N
             table.faults.append(f"{table.name}: unknown column {column!r}{nearest(column, STORED)}")
     scenario, labels = pd.factorize(table.filled("scenario"))
     check_size(table.name, len(ids), len(labels))
+    warn_of_alike(table.name, "scenarios", labels)
     index = {task: i for i, task in enumerate(ids)}
     task = table.convert("task_id", lambda name: index.get(name, -1), int)
     known_tasks(table, "task_id", index)

@@ -1,6 +1,9 @@
 """A table of text cells that knows its file and rows, and gathers what is wrong with them."""
 
+import logging
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -10,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError, nearest
+
+log = logging.getLogger(__name__)
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null"})
 _YES = frozenset({"yes", "y", "true", "x", "1", "1.0"})
@@ -168,6 +173,20 @@ def first_alike(*columns: np.ndarray) -> np.ndarray:
     """For each row, the first that has the same cells in all of `columns`."""
     rows = pd.Series(np.arange(len(columns[0])))
     return rows.groupby(list(columns), sort=False).transform("first").to_numpy()
+
+
+def warn_of_alike(source: str, what: str, names: Iterable[str]) -> None:
+    """Of names that are probably meant to be one."""
+    narrow = {name: unicodedata.normalize("NFKC", name) for name in names}
+    plain = {name: "".join(each.split()).casefold() for name, each in narrow.items()}
+    count = Counter(plain.values())
+    if alike := sorted((key, name) for name, key in plain.items() if count[key] > 1):
+        wide = any(narrow[name] != name for _, name in alike)
+        how = "case, spaces or the form of a character" if wide else "case or spaces"
+        log.warning(
+            "%s: these %s differ only in %s, and are kept apart: %s",
+            *(source, what, how, ", ".join(repr(name) for _, name in alike[:8])),
+        )
 
 
 def _number(text: str) -> float:
