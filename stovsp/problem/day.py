@@ -49,6 +49,8 @@ class Day:
     depots: tuple[Depot, ...] = ()
     chargers: tuple[Charger, ...] = ()
     vehicle_types: tuple[VehicleType, ...] = ()
+    # Ids that no new block may take. They bear on names alone, and so do not tell days apart.
+    used_blocks: tuple[str, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         return f"Day({self.name!r}, {len(self.tasks)} tasks)"

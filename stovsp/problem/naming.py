@@ -8,6 +8,7 @@ import numpy as np
 
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.day import Day
+from stovsp.problem.new_ids import commonest_style, new_ids
 from stovsp.problem.schedule import NONE, Schedule, unused_name
 from stovsp.problem.stops import housed
 
@@ -35,10 +36,19 @@ def named_after(day: Day, schedule: Schedule, earlier: Schedule) -> Schedule:
 def _with_blocks(
     day: Day, schedule: Schedule, had: np.ndarray, retired: Iterable[str] = ()
 ) -> Schedule:
-    """Each task `had` a block. A new block takes neither such an id nor a `retired` one."""
+    """Each task `had` a block. A new block takes no id that is in use, nor a `retired` one.
+
+    Its id is in the style of the blocks that its tasks come from, or else of most of the day's.
+    """
     ends = block_ends(day.graph, schedule)
     blocks = schedule.cut_at(ends)
-    names = _filled(_inherited(blocks, had), len(blocks), "B", {*had, *retired})
+    names = _inherited(blocks, had)
+    taken = {*had, *retired, *day.tasks.current_vehicle, *day.used_blocks}
+    if len(names) < len(blocks) and (usual := commonest_style(dict.fromkeys(had))):
+        new = [i for i in range(len(blocks)) if i not in names]
+        styles = [commonest_style(had[blocks[i]]) or usual for i in new]
+        names |= dict(zip(new, new_ids(styles, taken), strict=True))
+    names = _filled(names, len(blocks), "B", taken)
     return replace(schedule, pulls_in=ends, block_ids=_spread(blocks, names))
 
 

@@ -47,7 +47,7 @@ def timetable_key(day: Day) -> str:
 
 def _content(value: Any) -> Hashable:
     if is_dataclass(value):
-        return tuple(_content(getattr(value, field.name)) for field in fields(value))
+        return tuple(_content(getattr(value, each.name)) for each in fields(value) if each.compare)
     if isinstance(value, Mapping):
         return tuple(sorted((repr(key), _content(each)) for key, each in value.items()))
     if isinstance(value, np.ndarray) and value.dtype != object:

@@ -134,6 +134,8 @@ def make_day(
         parts["vehicle_types"] = day_tables.read_vehicle_types(tables["vehicle_types"])
     if "vehicles" in tables:
         parts["vehicles"] = day_tables.read_vehicles(tables["vehicles"])
+    if "used_blocks" in tables:
+        parts["used_blocks"] = tuple(tables["used_blocks"]["block"])
     check_tables(*tables.values(), faults=faults)
     day = Day(name=name, rules=rules, places=places, **parts)
     check_day(day)

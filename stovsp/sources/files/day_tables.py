@@ -76,6 +76,7 @@ FORMS = {
     "outcomes": _SCENARIO_FORM,
     "connections": Form(("from", "to", "rule"), most_rows=MAX_PAIRS),
     "transfers": Form(("from", "to"), ("spare_minutes",), most_rows=MAX_PAIRS),
+    "used_blocks": Form(("block",), aliases={"block_id": "block"}, most_rows=MAX_PAIRS),
     "vehicles": Form(
         ("vehicle",),
         ("vehicle_type", "place"),

@@ -93,6 +93,7 @@ def _write_day(day: Day, folder: Path) -> None:
         "delays": _scenario_table(day, day.scenarios),
         "outcomes": _scenario_table(day, day.outcomes),
         "connections": pd.DataFrame(ruled, columns=FORMS["connections"].columns),
+        "used_blocks": pd.DataFrame({"block": day.used_blocks}),
         "travel": pd.DataFrame(
             [(*pair, minutes) for pair, minutes in places.travel.items()],
             columns=FORMS["travel"].required,

@@ -101,6 +101,7 @@ def import_gtfs(
         trips[column] = trips[column].map(terminal)
         trips[f"{column}_name"] = [names.get(place, "") for place in trips[column]]
     links = read_links(feed)
+    block_ids = set(feed.table("trips")["block_id"]) - {""}
     days, summary = [], []
     alike = by_pattern(services, trips)
     served = sorted(date for group in alike for date in group)
@@ -110,6 +111,7 @@ def import_gtfs(
         tasks.loc[tasks["task_id"] != tasks["trip_id"], "block_id"] = ""  # runs overlap
         tasks["block_id"] = linked_blocks(feed, links, tasks)
         day = _day(feed, tasks, rules.changed({"date": group[0]}), places, **sites.parts)
+        day = replace(day, used_blocks=tuple(sorted(block_ids - set(tasks["block_id"]))))
         days.append(replace(day, transfers=transfers.among(tasks)) if transfers else day)
         summary.append(_summary(days[-1], len(set(tasks["block_id"]) - {""})))
         if transfers:
