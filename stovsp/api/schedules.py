@@ -100,13 +100,22 @@ class Plan:
         return gantt(self.day.without(self.schedule.cancelled), self.schedule)
 
     def save(self, path: PathLike) -> None:
-        """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV."""
-        if Path(path).suffix.lower() in (".html", ".htm"):
+        """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV.
+
+        After the schedule, a workbook has the summary, the blocks, the changes and the routes.
+        """
+        suffix = Path(path).suffix.lower()
+        if suffix in (".html", ".htm"):
             from stovsp.report.day.page import day_page
 
             write_text(
                 Path(path), day_page(self.prepared, self.schedule, self.policy, self.against_today)
             )
+        elif suffix == ".xlsx":
+            from stovsp.report.workbook.sheets import plan_sheets
+
+            sheets = plan_sheets(self.prepared, self.schedule, self.policy, self.against_today)
+            write_tables(Path(path), {"schedule": self.to_frame(), **sheets})
         else:
             write_tables(Path(path), {"schedule": self.to_frame()})
 

@@ -46,6 +46,8 @@ def schedule(
     as_json: Json = False,
 ) -> None:
     """Make one day's schedule, or one for each distinct day of a folder."""
+    from stovsp.report.routes import routes_in_words
+
     if is_season(day, out):
         schedule_season(given, day, out, model, policy, polish, time_limit, report, seed, as_json)
         return
@@ -75,6 +77,8 @@ def schedule(
             print(f"\nAgainst today, on {contrast.scored_on} ({contrast.scenarios:,} scenario(s)):")
             print_table(*contrast_table(contrast))
             print(" ".join(contrast_in_words(contrast)))
+            if by_route := routes_in_words(contrast):
+                print(" ".join(by_route))
         if needed := [f"{task} ({by:+})" for task, by in plan.needed_shifts.items()]:
             listed = ", ".join(needed[:_BREACHES_SHOWN]) + ", …" * bool(needed[_BREACHES_SHOWN:])
             print(f"These blocks are possible only as {len(needed):,} task(s) move: {listed}.")

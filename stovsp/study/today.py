@@ -1,7 +1,11 @@
 """One day's plan set against today's schedule, on the same scenarios."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
+
+import pandas as pd
 
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.day import Day
@@ -9,10 +13,11 @@ from stovsp.problem.limits import stays_overnight
 from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind, Scenarios
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.simulation.metrics import run_schedule
+from stovsp.simulation.metrics import Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import Contrast, Scorecard
 from stovsp.study.figures import BY_CHANCE, LONG_BLOCKS
+from stovsp.study.routes import RouteContrast, route_contrasts, route_frame, route_scorecards
 
 _AS_THEY_ARE = (
     "scored_on", "scenarios", "today", "plan", "connections", "changed", "moved", "runs_flat",
@@ -34,6 +39,7 @@ class AgainstToday(Contrast):
     changed: int
     runs_flat: bool
     long_block_hours: float | None
+    routes: Sequence[RouteContrast] = ()
 
     @property
     def today(self) -> dict[str, float]:
@@ -54,12 +60,19 @@ class AgainstToday(Contrast):
         today, plan = (side.means["long_blocks"] for side in (self.theirs, self.ours))
         return {"hours": self.long_block_hours, "today": today, "plan": plan}
 
+    @cached_property
+    def by_route(self) -> pd.DataFrame:
+        """Each route's knock-on and lateness in minutes a day, from the one that saves most."""
+        return route_frame(self.routes)
+
     def __repr__(self) -> str:
         return f"AgainstToday(better={self.better}, worse={self.worse})"
 
     def to_dict(self) -> dict[str, Any]:
         differences = {name: asdict(each) for name, each in self.differences.items()}
-        return {name: getattr(self, name) for name in _AS_THEY_ARE} | {"differences": differences}
+        routes = self.by_route.astype(object).where(self.by_route.notna(), None)
+        more = {"differences": differences, "by_route": routes.to_dict("records")}
+        return {name: getattr(self, name) for name in _AS_THEY_ARE} | more
 
 
 def against_today(
@@ -70,9 +83,12 @@ def against_today(
     if prepared.today is None or day.current is None:
         return None
     linked = day.current.following != NONE
+    ours, our_routes = _scorecards(day, schedule, scenarios)
+    theirs, their_routes = _scorecards(day, prepared.today, scenarios)
     return AgainstToday(
-        ours=_scorecard(day, schedule, scenarios),
-        theirs=_scorecard(day, prepared.today, scenarios),
+        ours=ours,
+        theirs=theirs,
+        routes=route_contrasts(day.tasks, our_routes, their_routes),
         scored_on=scenarios.source,
         scenarios=len(scenarios),
         connections=int(linked.sum()),
@@ -82,10 +98,17 @@ def against_today(
     )
 
 
-def _scorecard(day: Day, schedule: Schedule, scenarios: Scenarios) -> Scorecard:
+def _scorecards(
+    day: Day, schedule: Schedule, scenarios: Scenarios
+) -> tuple[Scorecard, dict[str, Scorecard]]:
+    """The day's and each route's, from one run."""
     run = run_schedule(day.graph, schedule, scenarios)
+    return _scorecard(day, schedule, run), route_scorecards(day.tasks, run)
+
+
+def _scorecard(day: Day, schedule: Schedule, run: Performance) -> Scorecard:
     means, values = run.figures() | long_block_counts(day, schedule), run.by_scenario()
-    if scenarios.source is Kind.NO_DELAYS:
+    if run.scenarios.source is Kind.NO_DELAYS:
         return Scorecard({name: means[name] for name in means if name not in BY_CHANCE}, {})
     return Scorecard(means, {name: values[name] for name in BY_CHANCE if name in values})
 

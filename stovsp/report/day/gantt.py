@@ -13,12 +13,13 @@ import plotly.graph_objects as go
 
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
-from stovsp.problem.graph import TaskGraph, drivable
+from stovsp.problem.graph import TaskGraph
 from stovsp.problem.scenarios import no_delays
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import as_run
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.report.day.lanes import Lanes, lanes_of
+from stovsp.report.day.pulls import around_bars, bar_starts, pulls_of
 from stovsp.report.style import chart, plain
 from stovsp.report.trip_words import (
     end_place,
@@ -36,9 +37,6 @@ from stovsp.simulation.metrics import run_schedule
 _LATENESS = [[0, "#bcdcf2"], [0.35, "#f2b134"], [0.7, "#c2491d"], [1, "#4a1010"]]
 _CHANGE = "#8340d4"
 CHARGING = "#4cc417"
-_AROUND = [
-    (name, "f8") for name in ("out", "top_up", "travel", "end", "to", "minutes", "leaves", "in")
-]
 _RETIMED = (("leaves earlier", -1, "#0b4fa8"), ("leaves later", 1, "#f0569f"))
 _COLOUR_BAR = {
     "title": {"text": "expected lateness, minutes", "side": "right"}, "thickness": 10, "len": 240,
@@ -57,7 +55,7 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
     for name, sign, colour in _RETIMED:
         _lines(figure, name, day, lanes, np.sign(lanes.shift) == sign, colour, -0.52)
     graphs = [as_run(day.graph, each) for each in (schedule, today) if each]
-    around = _around(lanes, graphs)
+    around = around_bars(lanes, graphs)
     _between_tasks(figure, day, lanes, around)
     if block_word(day, schedule) == "block" or day.graph.has_depot:
         _pulls(figure, day, lanes, around, graphs)
@@ -121,34 +119,9 @@ def _lines(
 ) -> None:
     """A line along each `marked` task, `at` so many rows below its middle."""
     if len(bars := np.flatnonzero(marked)):
-        start, length = _starts(day, lanes, bars), day.tasks.length[lanes.task[bars]]
+        start, length = bar_starts(day, lanes, bars), day.tasks.length[lanes.task[bars]]
         _bars(figure, name, lanes, bars, start, length, 0.16, None, {"color": colour})
         figure.data[-1].offset = at
-
-
-def _starts(day: Day, lanes: Lanes, bars: np.ndarray) -> np.ndarray:
-    return day.tasks.start[lanes.task[bars]] + lanes.shift[bars]
-
-
-def _around(lanes: Lanes, graphs: list[TaskGraph]) -> np.ndarray:
-    """What comes before and after each bar, in the plan's graph or today's, which is the last.
-
-    A vehicle runs `to` any charger, has `minutes` there, and `leaves` it or else its task's end.
-    """
-    found = np.zeros(len(lanes.task), _AROUND)
-    for graph, bars in zip((graphs[0], graphs[-1]), (~lanes.is_today, lanes.is_today), strict=True):
-        task, side = lanes.task[bars], found[bars]
-        side["out"], side["in"] = graph.out_minutes[task], graph.in_minutes[task]
-        side["travel"] = drivable(graph.links(np.roll(task, 1), task).travel)
-        side["end"] = side["leaves"] = graph.end[task]
-        if graph.garages:
-            stops = graph.stops[task]
-            side["to"], side["minutes"] = stops["to_minutes"], stops["minutes"]
-            side["top_up"] = graph.stops["minutes"][len(graph) + task]
-            calls = stops["charger"] != NONE
-            side["leaves"][calls] = (stops["plug_in"] + stops["minutes"])[calls]
-        found[bars] = side
-    return found
 
 
 def _between_tasks(figure: go.Figure, day: Day, lanes: Lanes, around: np.ndarray) -> None:
@@ -162,7 +135,7 @@ def _between_tasks(figure: go.Figure, day: Day, lanes: Lanes, around: np.ndarray
         np.append(travel, call["to"]),
     )
     for name, (these, begin, minutes), width, colour in (
-        ("idle or layover", (bars, free, _starts(day, lanes, bars) - free), 0.08, "#a5a5a5"),
+        ("idle or layover", (bars, free, bar_starts(day, lanes, bars) - free), 0.08, "#a5a5a5"),
         ("empty run", empty, 0.3, "#555555"),
     ):
         some = minutes > ROUNDING
@@ -193,22 +166,18 @@ def call_in_words(day: Day, graph: TaskGraph, call: int) -> str:
 def _pulls(
     figure: go.Figure, day: Day, lanes: Lanes, around: np.ndarray, graphs: list[TaskGraph]
 ) -> None:
-    opening = np.flatnonzero(lanes.before == NONE)
-    closing = np.append(opening[1:], len(lanes.task)) - 1
-    first, last, after = lanes.task[opening], lanes.task[closing], around[closing]
-    top_up = around["top_up"][opening]
-    going, coming = around["out"][opening] + top_up, after["in"] - after["to"] * day.graph.has_depot
-    out, back = _starts(day, lanes, opening) - going, after["leaves"] + coming
-    local = out + day.tasks.start_offset[first], back + day.tasks.end_offset[last]
-    paid = (after["end"] + after["in"] - out - top_up) / 60
+    pulls = pulls_of(day, lanes, around)
     text = [
         f"<b>{plain(lane.name)}</b> pulls out at {clock_text(round(a))} "
         f"and in at {clock_text(round(b))}<br>{hours:.1f} paid hours"
         + _garage(day, graphs[-(lane.side == "today")], lane.tasks[0])
-        for lane, a, b, hours in zip(lanes.lanes, *local, paid, strict=True)
+        for lane, a, b, hours in zip(
+            lanes.lanes, pulls.local_out, pulls.local_in, pulls.paid_hours, strict=True
+        )
     ]
-    bars, begin = np.append(opening, closing), np.append(out, after["leaves"])
-    name, minutes = "pull-out or pull-in", np.append(going, coming)
+    bars = np.append(pulls.opening, pulls.closing)
+    begin = np.append(pulls.out, around["leaves"][pulls.closing])
+    name, minutes = "pull-out or pull-in", np.append(pulls.going, pulls.coming)
     _bars(figure, name, lanes, bars, begin, minutes, 0.4, text * 2, {"color": "#007a5a"})
 
 
@@ -223,7 +192,7 @@ def _new_connections(figure: go.Figure, day: Day, lanes: Lanes) -> None:
     new = (lanes.before != lanes.before[lanes.twin]) & (lanes.before != NONE) & ~lanes.is_today
     if new.any():
         figure.add_scatter(
-            name="new connection", x=moments(_starts(day, lanes, new)),
+            name="new connection", x=moments(bar_starts(day, lanes, new)),
             y=lanes.row[new].tolist(), customdata=lanes.task[new].tolist(), mode="markers",
             marker={"symbol": "triangle-down", "size": 8, "color": _CHANGE}, hoverinfo="skip",
         )  # fmt: skip
@@ -256,7 +225,7 @@ def _tasks(
             "colorbar": _COLOUR_BAR,
         }
         minutes = np.maximum(tasks.length[task], 0.5)
-        _bars(figure, name, lanes, bars, _starts(day, lanes, bars), minutes, width, text, marker)
+        _bars(figure, name, lanes, bars, bar_starts(day, lanes, bars), minutes, width, text, marker)
 
 
 def _about(day: Day, lanes: Lanes, bar: int, block: str) -> str:

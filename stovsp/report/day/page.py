@@ -12,10 +12,12 @@ from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_w
 from stovsp.report.day.charging import charging_parts
 from stovsp.report.day.gantt import block_word, gantt
 from stovsp.report.day.tables import changes_part, dropped_part, fragile_part, late_part, moved_part
+from stovsp.report.day.words import NO_CURRENT, basis_in_words, size_in_words
 from stovsp.report.page import Item, Part, render
+from stovsp.report.routes import routes_in_words, routes_table
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
-from stovsp.report.words import counted, figures_table, filled, rules_in_words, transposed
+from stovsp.report.words import figures_table, filled, rules_in_words, transposed
 from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.figures import DELAY_FIGURES, FIGURES
@@ -40,16 +42,13 @@ def day_page(
     today = None if schedule.cancelled else prepared.today  # which runs other trips
     if today:
         runs["today"] = run_schedule(day.graph, today, scenarios)
-    size = f"{counted(len(day.tasks), 'trip')} with {counted(schedule.vehicles, 'vehicle')}"
-    lead = [f"The {policy} policy runs {size}."]
-    if schedule.cancelled:
-        lead.append(f"It drops {counted(len(schedule.cancelled), 'trip')}.")
-    lead += _standing(day, runs["plan"], contrast)
+    lead = [*size_in_words(schedule, policy), *_standing(day, runs["plan"], contrast)]
     if prepared.shortfall:
         lead.append(str(prepared.shortfall))
     changed = contrast and (contrast.changed or contrast.better or contrast.worse)
     parts = [
         _against_today(contrast) if contrast else None,
+        _by_route(contrast) if contrast and changed else None,
         *extra,
         dropped_part(whole, schedule),
         late_part(day, schedule),
@@ -73,9 +72,7 @@ def day_page(
 
 def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list[str]:
     """What the headline's figures rest on."""
-    alone = (
-        [] if contrast or day.current else ["The day has no current schedule to set it against."]
-    )
+    alone = [] if contrast or day.current else [NO_CURRENT]
     if not day.scenarios:
         return [*alone, "The day has no delay scenarios, so nothing here says how it holds up."]
     if contrast:
@@ -88,18 +85,27 @@ def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list
     ]
 
 
-def _basis(count: int, kind: Kind) -> str:
-    if kind is Kind.NO_DELAYS:
-        return f"These are the figures of {kind}."
-    basis = f"Means over {counted(count, 'scenario')}: {kind}."
-    if kind in (Kind.MODEL_FRESH, Kind.ASSUMED_FRESH):
-        return f"{basis} The policy has not seen them, and an interval covers only their luck."
-    return f"{basis} A policy that planned on these looks better on them than it will on the day."
-
-
 def _against_today(contrast: AgainstToday) -> Part:
-    notes = [f"{_basis(contrast.scenarios, contrast.scored_on)} {NOT_MODELLED}"]
+    notes = [f"{basis_in_words(contrast.scenarios, contrast.scored_on)} {NOT_MODELLED}"]
     return Part("The plan against today", [], [Item(table=filled(contrast_table(contrast)))], notes)
+
+
+def _by_route(contrast: AgainstToday) -> Part | None:
+    """Of many routes, those that save most, and every one that gets later."""
+    routes = contrast.routes
+    if len(routes) < 2:
+        return None
+    shown = [each for i, each in enumerate(routes) if i < _ROWS or each.verdict == "worse"]
+    notes = [
+        "Figures are minutes a day, added up over a route's trips. Lateness is at the end of a "
+        "trip, and the last columns are about it."
+    ]
+    if len(shown) < len(routes):
+        notes.append(
+            f"These are the {_ROWS} routes that save most, and all that get later. The plan's "
+            f"workbook has all {len(routes):,}."
+        )
+    return Part("By route", routes_in_words(contrast), [Item(table=routes_table(shown))], notes)
 
 
 def _chart(day: Day, schedule: Schedule, today: Schedule | None) -> Part:
@@ -120,7 +126,7 @@ def _figures(runs: dict[str, Performance], contrast: AgainstToday | None) -> Par
         left_out.update(DELAY_FIGURES)
     shared = set.intersection(*map(set, figures.values())) - left_out
     names = [name for name in FIGURES if name in shared]
-    text = [_basis(len(scenarios), scenarios.source), *[NOT_MODELLED] * (not contrast)]
+    text = [basis_in_words(len(scenarios), scenarios.source), *[NOT_MODELLED] * (not contrast)]
     note = (
         "The vehicle span adds up each vehicle's day from its start to its end, breaks included. "
         "It is not the paid hours, and the headline does not judge it."

@@ -1,0 +1,24 @@
+"""What a day's page and its workbook both say of a plan."""
+
+from stovsp.problem.scenarios import Kind
+from stovsp.problem.schedule import Schedule
+from stovsp.report.words import counted
+
+NO_CURRENT = "The day has no current schedule to set it against."
+
+
+def size_in_words(schedule: Schedule, policy: str) -> list[str]:
+    trips, vehicles = counted(len(schedule.task_ids), "trip"), counted(schedule.vehicles, "vehicle")
+    sentences = [f"The {policy} policy runs {trips} with {vehicles}."]
+    if schedule.cancelled:
+        sentences.append(f"It drops {counted(len(schedule.cancelled), 'trip')}.")
+    return sentences
+
+
+def basis_in_words(count: int, kind: Kind) -> str:
+    if kind is Kind.NO_DELAYS:
+        return f"These are the figures of {kind}."
+    basis = f"Means over {counted(count, 'scenario')}: {kind}."
+    if kind in (Kind.MODEL_FRESH, Kind.ASSUMED_FRESH):
+        return f"{basis} The policy has not seen them, and an interval covers only their luck."
+    return f"{basis} A policy that planned on these looks better on them than it will on the day."

@@ -1,0 +1,1 @@
+"""The sheets that follow the schedule in a plan's workbook."""
