@@ -51,6 +51,8 @@ class Day:
     chargers: tuple[Charger, ...] = ()
     vehicle_types: tuple[VehicleType, ...] = ()
     found: Practices | None = None  # in the day that this one was made from
+    # Ids that no new block may take. They bear on names alone, and so do not tell days apart.
+    used_blocks: tuple[str, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         return f"Day({self.name!r}, {len(self.tasks)} tasks)"

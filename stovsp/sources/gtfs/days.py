@@ -101,6 +101,7 @@ def import_gtfs(
         trips[column] = trips[column].map(terminal)
         trips[f"{column}_name"] = [names.get(place, "") for place in trips[column]]
     links = read_links(feed)
+    block_ids = set(feed.table("trips")["block_id"]) - {""}
     days, summary = [], []
     alike = by_pattern(services, trips)
     served = sorted(date for group in alike for date in group)
@@ -112,6 +113,7 @@ def import_gtfs(
         in_seat = linked(links.where(links.floats("transfer_type") == 4), tasks)
         tasks["through_to"] = [in_seat.get(task, "") for task in tasks["task_id"]]
         day = _day(feed, tasks, rules.changed({"date": group[0]}), places, **sites.parts)
+        day = replace(day, used_blocks=tuple(sorted(block_ids - set(tasks["block_id"]))))
         days.append(replace(day, transfers=transfers.among(tasks)) if transfers else day)
         summary.append(_summary(days[-1], len(set(tasks["block_id"]) - {""})))
         if transfers:
