@@ -20,7 +20,7 @@ RUNS = {
 
 
 def row(label, day, rules, seconds=None):
-    """The practices are counted from the schedule's table, by code that the search does not share."""
+    """Practices are counted from the schedule's table, by code that the search does not share."""
     took, plan = timed(stovsp.schedule, day, rules=rules, time_limit=seconds)
     frame, today = plan.to_frame(), stovsp.schedule(day, policy="current").to_frame()
     spent = practices.spent(day, frame, today)

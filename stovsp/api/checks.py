@@ -43,7 +43,7 @@ def check(
     running = np.searchsorted(tasks.start, tasks.start, "right") - np.searchsorted(
         np.sort(tasks.end), tasks.start, "right"
     )
-    summary = {
+    summary: dict[str, Any] = {
         "day": read.name,
         "tasks": len(tasks),
         "places": len({*tasks.origin, *tasks.destination}),

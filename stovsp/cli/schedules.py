@@ -9,7 +9,7 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
-from stovsp.report.contrast import contrast_in_words, contrast_table
+from stovsp.report.contrast import contrast_in_words, contrast_table, worth_in_words
 from stovsp.report.words import ONLY_DELAYS, rules_in_words
 from stovsp.study.figures import FIGURES
 
@@ -67,7 +67,13 @@ def schedule(
         plan.save(path)
     contrast = plan.against_today if plan.policy != "current" or plan.day.leeway.any else None
     if as_json:
-        more = {"policy": plan.policy, "stages": plan.stages, "rules": rules, "out": out}
+        more = {
+            "policy": plan.policy,
+            "stages": plan.stages,
+            "worth": plan.worth,
+            "rules": rules,
+            "out": out,
+        }
         more |= {"needed_shifts": plan.needed_shifts} if plan.day.leeway.any else {}
         print_json(expected.to_dict() | more | {"against_today": contrast and contrast.to_dict()})
     else:
@@ -77,6 +83,8 @@ def schedule(
             print(f"\nAgainst today, on {contrast.scored_on} ({contrast.scenarios:,} scenario(s)):")
             print_table(*contrast_table(contrast))
             print(" ".join(contrast_in_words(contrast)))
+            if worth := worth_in_words(plan.worth):
+                print(worth)
             if by_route := routes_in_words(contrast):
                 print(" ".join(by_route))
         if needed := [f"{task} ({by:+})" for task, by in plan.needed_shifts.items()]:

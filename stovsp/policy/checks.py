@@ -67,7 +67,7 @@ def practices_against_rules(prepared: PreparedDay, unmet: Sequence[str] = ()) ->
     which = f"the practice {' and '.join(practices)}" if practices else "today's practices"
     return (
         f" No plan was found that keeps both {which} and {' and '.join(dict.fromkeys(rules))}, "
-        "which today's schedule does not keep. --drop lets a practice go."
+        "which today's schedule does not keep. --drop-practice lets a practice go."
     )
 
 

@@ -97,10 +97,12 @@ class TodayLimits(Settings, title="No worse than today"):
         None, description="Most connections that may differ from today's."
     )
     like_today: bool = Field(False, description="As no_worse, and keep today's practices too.")
-    keep: tuple[str, ...] = Field((), description=f"Keep one practice: {', '.join(PRACTICES)}.")
-    drop: tuple[str, ...] = Field((), description="Keep every practice but this one.")
+    keep_practice: tuple[str, ...] = Field(
+        (), description=f"Keep one practice: {', '.join(PRACTICES)}."
+    )
+    drop_practice: tuple[str, ...] = Field((), description="Keep every practice but this one.")
 
-    @field_validator("keep", "drop", mode="before")
+    @field_validator("keep_practice", "drop_practice", mode="before")
     @classmethod
     def _practices(cls, names: Any) -> list[str]:
         return [
@@ -111,9 +113,9 @@ class TodayLimits(Settings, title="No worse than today"):
     def kept(self) -> tuple[str, ...]:
         """The practices to keep. To move one's limit is to keep it."""
         moved = {RESOURCES[name].practice if name in RESOURCES else name for name in self.allow}
-        every = self.like_today or bool(self.drop and not self.keep)
-        asked = PRACTICES if every else {*self.keep, *moved}
-        return tuple(name for name in PRACTICES if name in asked and name not in self.drop)
+        every = self.like_today or bool(self.drop_practice and not self.keep_practice)
+        asked = PRACTICES if every else {*self.keep_practice, *moved}
+        return tuple(name for name in PRACTICES if name in asked and name not in self.drop_practice)
 
     def allowance(self, name: str) -> str:
         """For the figure of this name: its own, or else that of its practice."""
@@ -141,7 +143,10 @@ class TodayLimits(Settings, title="No worse than today"):
         """To move a limit, or to add one, is to ask for the limits too."""
         added = self.long_block_hours is not None or self.max_changes is not None
         return (
-            self.no_worse or self.like_today or added or bool(self.allow or self.keep or self.drop)
+            self.no_worse
+            or self.like_today
+            or added
+            or bool(self.allow or self.keep_practice or self.drop_practice)
         )
 
 

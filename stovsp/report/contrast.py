@@ -82,11 +82,20 @@ def contrast_in_words(contrast: "AgainstToday") -> list[str]:
         return ["The plan is today's schedule."]
     return [
         f"Better than today: {better}." if better else "Nothing is better than today.",
-        *price_in_words(contrast, than=""),
+        *_with_routes(contrast, price_in_words(contrast, than="")),
         f"It changes {contrast.changed:,} of today's {contrast.connections:,} connections.",
         *[moved] * bool(moved),
         *["Today's blocks could not be run on these batteries."] * contrast.runs_flat,
     ]
+
+
+def _with_routes(contrast: "AgainstToday", price: list[str]) -> list[str]:
+    later = any(route.verdict == "worse" for route in contrast.routes)
+    return (
+        ["No total and no practice is worse."]
+        if later and price == ["Nothing is worse."]
+        else price
+    )
 
 
 def contrast_table(

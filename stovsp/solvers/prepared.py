@@ -191,7 +191,7 @@ class PreparedDay:
             hint = " round_trip_recovery holds layover over two trips." * (rule == "min_turn")
             raise NoSolutionError(
                 f"{day.name}: through_running and {rule} cannot both be kept, as riders stay on "
-                f"for {pair}. --drop through_running lets that go.{hint}"
+                f"for {pair}. --drop-practice through_running lets that go.{hint}"
             )
 
     def breaches(self, schedule: Schedule) -> list[Breach]:

@@ -54,9 +54,9 @@ def label(steps: Steps, point: Point) -> str:
         stress = point.result.cell.study.stress
         return _stress(stress.model_dump(exclude_defaults=True))
     what, some, none = _phrases(setting)
-    if setting in ("rules.drop", "rules.keep"):
+    if setting in ("rules.drop_practice", "rules.keep_practice"):
         names = ", ".join(getattr(point.result.cell.study.rules, setting[6:])).replace("_", " ")
-        return f"{names or 'no practice'} {'dropped' if setting == 'rules.drop' else 'kept'}"
+        return f"{names or 'no practice'} {'dropped' if 'drop' in setting else 'kept'}"
     if setting == "operations.dispatch":
         return none if value in (None, "none") else some.format(value)
     if what and value is None and setting not in _SETTINGS:  # a table may give it

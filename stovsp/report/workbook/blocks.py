@@ -3,7 +3,6 @@
 import pandas as pd
 
 from stovsp.problem.day import Day
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import as_run, housed
 from stovsp.problem.timetable import clock_text
@@ -69,7 +68,7 @@ def _work(day: Day, lanes: Lanes, pulls: Pulls, lane: int) -> dict[str, object]:
         "end": clock_text(end),
         "destination": end_place(tasks, last),
     }
-    if not stays_overnight(day):
+    if not day.stays_overnight:
         work = {
             "pull_out": clock_text(round(pulls.local_out[lane])),
             **work,

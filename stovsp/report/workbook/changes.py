@@ -5,7 +5,6 @@ import pandas as pd
 
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.day import Day
-from stovsp.problem.limits import stays_overnight
 from stovsp.problem.naming import todays_block_ids
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.report.trip_words import end_place, end_time, trip_name
@@ -43,7 +42,7 @@ def _next(
     day: Day, schedule: Schedule, ends: np.ndarray, changed: list[int], side: str
 ) -> dict[str, list[str]]:
     """What the vehicle does after each of the `changed` tasks, in words and as a task's id."""
-    stop = "nothing" if stays_overnight(day) else "pull-in"
+    stop = "nothing" if day.stays_overnight else "pull-in"
     words, ids = [], []
     for u in changed:
         v = schedule.following[u]

@@ -125,7 +125,7 @@ def anneal(
             # Short of time, it cools by the clock, and so still ends cold.
             by_clock = ((search_clock() - began) / max(deadline - began, 1e-9) - 0.1) / 0.88
             before, done = done, min(max(made / effort.moves, by_clock), 1)
-            stopped = stopped or done > made / effort.moves
+            stopped = stopped or bool(done > made / effort.moves)
             if int(done * _MEETINGS) > int(before * _MEETINGS):
                 chains = [min(chains, key=_Chain.rank)] * effort.chains
     except KeyboardInterrupt:
