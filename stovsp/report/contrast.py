@@ -42,15 +42,17 @@ def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = 
 def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
     """What is worse than in the operator's schedule, and any rise in its long blocks."""
     worse, long = worse_in_words(contrast, than), contrast.long_blocks
-    if set(contrast.worse) & set(OF_PRACTICES):
-        return [worse, "--like-today keeps today's practices."]
+    spent = ["--like-today keeps today's practices."] * any(
+        n in OF_PRACTICES for n in contrast.worse
+    )
     if not long or round(long["plan"], 1) <= round(long["today"], 1):
-        return [worse or f"Nothing is worse{than}."]
+        return [worse or f"Nothing is worse{than}.", *spent]
     hours, today, plan = (f"{round(long[k], 1):g}" for k in ("hours", "today", "plan"))
     return [
         worse or f"No total is worse{than}.",
         f"Blocks of over {hours} hours rise from {today} to {plan}, "
         f"which --long-block-hours {hours} prevents.",
+        *spent,
     ]
 
 

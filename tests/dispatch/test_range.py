@@ -31,10 +31,16 @@ def lowest_charge(day, frame):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_bus_runs_flat_or_changes_its_garage(seed):
-    day = with_batteries(with_garages(bus_day(seed, buses=5, trips=6)), kwh=90)
-    morning = stovsp.schedule(day, time_limit=0.2)
-    homes = dict(zip(morning.schedule.vehicle_ids, morning.schedule.depot, strict=True))
-    out = morning.schedule.vehicle_ids[0]
+    # Today's buses charge whenever they stand at P, and have little to spare at the worst.
+    day = with_batteries(with_garages(bus_day(seed, buses=6, trips=6)), plugs=None)
+    tasks = day.tasks
+    morning = pd.DataFrame({"vehicle": tasks.current_vehicle, "task_id": tasks.ids})
+    morning["charge_at"] = np.where(tasks.destination == "P", "P", "")
+    morning["depot"] = np.where(np.isin(tasks.current_vehicle, ["bus1", "bus2"]), "E", "D")
+    day = day.with_rules(battery_kwh=1000)
+    spare = min(lowest_charge(day, rows) for _, rows in morning.groupby("vehicle"))
+    day, out = day.with_rules(battery_kwh=1002 - spare), "bus0"
+    homes = dict(zip(morning["vehicle"], morning["depot"], strict=True))
     plan = stovsp.replan(day, morning, "7:30", out_of_service=out, stress="hours=7-8 minutes=25")
     assert len(plan.orders) and not plan.found.past_limits
     frame = plan.to_frame()
