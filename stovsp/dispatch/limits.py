@@ -21,13 +21,12 @@ from stovsp.problem.schedule import NONE, Schedule
 BREACH = 1e6  # for passing a limit, and again for each hour, km or kWh by which it is passed
 
 # A task that begins a block has the `latest` time for that to end, and others have NaN. A `charger`
-# is planned after it, with this `wait` for a plug, and a `top_up` before it. `pulls_in` and
-# `travel` are room for the vehicle's day that is being checked.
+# is planned after it, with this `wait` for a plug, and a `top_up` before it.
 PLANNED = np.dtype([("latest", "f8"), ("charger", "i8"), ("top_up", "i8"), ("wait", "f8")])
 
 
 class Limits(NamedTuple):
-    """No task may start more than `latest_start` late. `stops` is room for `walk`."""
+    """No task may start more than `latest_start` late. The last three are room for `walk`."""
 
     any: bool
     planned: np.ndarray

@@ -12,11 +12,13 @@ from stovsp.dispatch.board import ANY
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.check import ROUNDING, Terms, link_faults, must_pull_in
 from stovsp.problem.day import Day
-from stovsp.problem.graph import TaskGraph, drivable
+from stovsp.problem.graph import TaskGraph
 from stovsp.problem.places import Roads, travel_between
 from stovsp.problem.range import FAR
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import NONE, Schedule
+from stovsp.simulation.charging import least_call_minutes
+from stovsp.simulation.kernel import travel_after
 
 CHANGE_MINUTES = 10.0  # the price of a change, unless `change_cost` is set
 _NOTICE = {True: 30.0, False: 10.0}  # for flights, and for buses
@@ -102,14 +104,10 @@ def _pulls(graph: TaskGraph) -> np.ndarray:
 
 
 def _call_minutes(graph: TaskGraph, schedule: Schedule) -> np.ndarray:
-    """What a call adds to the direct way, if the vehicle takes only the charge that it needs."""
     if not (graph.garages and graph.garages.electric):
         return np.zeros(len(graph))
     stops = graph.stops[: len(graph)]
-    direct = drivable(graph.travel(graph.destination, graph.origin[schedule.following]))
-    lacking = np.maximum(stops["need"] - stops["charge"] + stops["to_kwh"], 0)
-    minutes = stops["to_minutes"] + stops["on_minutes"] - direct
-    minutes += np.divide(lacking, stops["rate"], out=np.zeros(len(graph)), where=stops["rate"] > 0)
+    minutes = least_call_minutes(stops, travel_after(graph, schedule))
     return np.where((stops["charger"] != NONE) & (schedule.following != NONE), minutes, 0.0)
 
 

@@ -72,13 +72,18 @@ def with_charging_as_turns(graph: TaskGraph, schedule: Schedule, scenarios: Scen
     run = np.maximum(direct[u, None] + scenarios.leave_delay[u] + scenarios.approach_delay[v], 0)
     run *= (graph.destination[u] != graph.origin[v])[:, None]
     longest = starts - (ends[u] + graph.turn[u, None] + scenarios.turn_delay[u] + run)
-    lacking = np.maximum(stops["need"] - stops["charge"] + stops["to_kwh"], 0)
-    least = stops["to_minutes"] + stops["on_minutes"] - direct[u]
-    least += np.divide(lacking, stops["rate"], out=np.zeros(len(u)), where=stops["rate"] > 0)
+    least = least_call_minutes(stops, direct[u])
     held_up = starts > graph.start[v, None] + scenarios.start_delay[v] + ROUNDING
     turns = scenarios.turn_delay.copy()
     turns[u] += np.where(held_up, longest, np.minimum(least[:, None], longest))
     return replace(scenarios, turn_delay=turns)
+
+
+def least_call_minutes(stops: np.ndarray, direct: np.ndarray) -> np.ndarray:
+    """What each call adds to the `direct` way, if the vehicle takes only the charge it needs."""
+    lacking = np.maximum(stops["need"] - stops["charge"] + stops["to_kwh"], 0)
+    charging = np.divide(lacking, stops["rate"], out=np.zeros(len(stops)), where=stops["rate"] > 0)
+    return stops["to_minutes"] + stops["on_minutes"] - direct + charging
 
 
 @lean

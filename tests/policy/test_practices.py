@@ -142,7 +142,7 @@ def test_check_writes_the_practices_as_a_day_that_today_s_schedule_passes(tmp_pa
     assert "riders stay on" in run_cli("check", folder, "--out", tmp_path / "out").out
     edited = stovsp.read_day(tmp_path / "out" / "day")
     assert stovsp.evaluate(edited, edited.current).breaches == []
-    blocks = ["in0", "on2", "back2"], ["on0", "back0"], ["in1", "on1", "back1"], ["in2"]
+    blocks = ["in0", "on1", "back1"], ["on0", "back0"], ["in1", "on2", "back2"], ["in2"]
     broken = {each.rule for each in stovsp.evaluate(edited, schedule_of(*blocks)).breaches}
     assert {"forced", "berths"} <= broken
 
