@@ -24,16 +24,14 @@ HOME = np.dtype(
 # What follows a task. A plan chooses `home` and `charger`, the queue there sets the `wait`, and
 # `walk` fills in the rest: the legs `to` the charger and `on` from it, when it is to `plug_in`, its
 # `window` from then, and the `minutes` that it charges. `charge` is what it has as the task ends,
-# `need` the least that it may go on with, and `to_begin` the least with which it can begin the task
-# and run the rest on time. It is `flat` by so many kWh, of which `queued` are for waiting, and
-# `hurried` by the minutes that it lacks to get to its garage and back. A block that ends here is
-# `block_km` long, with `pull_minutes` of pulling out and in.
+# and `need` the least that it may go on with. It is `flat` by so many kWh, of which `queued` are
+# for waiting, and `hurried` by the minutes that it lacks to get to its garage and back. A block
+# that ends here is `block_km` long, with `pull_minutes` of pulling out and in.
 # A day of n tasks has 2n stops: number n + u is the top-up on the way out, if u is a first task.
 STOP = np.dtype(
     [("home", "i8"), ("charger", "i8"), ("wait", "f8")]
     + [(n, "f8") for n in ("to_minutes", "on_minutes", "out_kwh", "task_kwh", "to_kwh", "on_kwh")]
-    + [(n, "f8") for n in ("plug_in", "window", "minutes", "rate", "room")]
-    + [(n, "f8") for n in ("charge", "need", "to_begin")]
+    + [(n, "f8") for n in ("plug_in", "window", "minutes", "rate", "room", "charge", "need")]
     + [(n, "f8") for n in ("flat", "queued", "hurried", "block_km", "pull_minutes", "empty_km")]
 )
 
@@ -216,5 +214,5 @@ def _needs(run: np.ndarray, room: float, top_up: Any, stops: np.ndarray) -> None
         stop = stops[run[at]]
         stop.need = min(stop.on_kwh + ahead, room)
         gained = stop.rate * max(stop.window, 0.0) if stop.rate else 0.0
-        ahead = stop.to_begin = stop.task_kwh + stop.to_kwh + max(stop.need - gained, 0.0)
+        ahead = stop.task_kwh + stop.to_kwh + max(stop.need - gained, 0.0)
     top_up.need = min(stops[run[0]].out_kwh + ahead, room)

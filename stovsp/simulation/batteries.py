@@ -53,7 +53,9 @@ class Energy:
         self.charger, self.home, self.task_kwh, self.on_kwh = (
             stops[name].tolist() for name in ("charger", "home", "task_kwh", "on_kwh")
         )
-        self.needed = stops["to_begin"]
+        gained = stops["rate"] * np.clip(stops["window"], 0, FAR)
+        # The least with which a vehicle can begin a task, and run the rest of the day on time.
+        self.needed = stops["task_kwh"] + stops["to_kwh"] + np.maximum(stops["need"] - gained, 0)
 
     def full(self, task: int) -> Battery:
         """A vehicle like the one planned for `task`, at that one's garage."""
