@@ -16,8 +16,9 @@ from stovsp.problem.practices import Practices, find_practices, with_practices
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule, current_schedule
-from stovsp.problem.shifts import Leeway, Transfer
+from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
+from stovsp.problem.transfers import Transfer
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -51,6 +52,7 @@ class Day:
     chargers: tuple[Charger, ...] = ()
     vehicle_types: tuple[VehicleType, ...] = ()
     found: Practices | None = None  # in the day that this one was made from
+    published: Timetable | None = None  # that day's tasks, before any was moved or cancelled
     # Ids that no new block may take. They bear on names alone, and so do not tell days apart.
     used_blocks: tuple[str, ...] = field(default=(), compare=False)
 
@@ -64,7 +66,7 @@ class Day:
     @cached_property
     def practices(self) -> Practices | None:
         """Today's. They are counted for buses that are planned in blocks, and wherever kept."""
-        counted = self.rules.kept or (self.rules.in_blocks and not self.stays_overnight)
+        counted = self.rules.in_blocks and (self.rules.keeps_blocks or not self.stays_overnight)
         if self.found or not (counted and self.current):
             return self.found
         return find_practices(self._plain_graph, self.tasks, self.current)
@@ -99,7 +101,7 @@ class Day:
 
     @cached_property
     def leeway(self) -> Leeway:
-        return Leeway(self.tasks, self.rules, self.transfers)
+        return Leeway(self.tasks, self.rules, self.transfers, self.published)
 
     @cached_property
     def current(self) -> Schedule | None:
@@ -112,7 +114,7 @@ class Day:
             return self
         tasks = self.tasks
         moved = replace(tasks, start=tasks.start + shift, end=tasks.end + shift)
-        return replace(self, tasks=moved, found=self.practices)
+        return replace(self, tasks=moved, found=self.practices, published=self.published or tasks)
 
     def without(self, task_ids: Iterable[str]) -> "Day":
         """This day less some tasks, and less all that names them. The others keep their order.
@@ -129,6 +131,7 @@ class Day:
             self,
             tasks=self.tasks.of_tasks(kept),
             found=self.practices,
+            published=self.published or self.tasks,
             scenarios=self.scenarios and self.scenarios.of_tasks(kept),
             outcomes=self.outcomes and self.outcomes.of_tasks(kept),
             forced=tuple(pair for pair in self.forced if gone.isdisjoint(pair)),

@@ -13,6 +13,7 @@ from stovsp.problem.graph import TaskGraph
 from stovsp.problem.practices import moved
 from stovsp.problem.quotas import Quota, make_quota
 from stovsp.problem.resources import RESOURCES, Resource
+from stovsp.problem.rules import OF_TIMES
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.usage import Amounts, Usage, in_use
 
@@ -92,6 +93,7 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
         limits.append(Limit(RESOURCES["recovery_lacking"], 0, "round_trip_recovery"))
     if graph.limits_berths:
         limits.append(Limit(RESOURCES["vehicles_over_berths"], 0, "berths"))
+    limits += [_of_times(graph, each) for each in OF_TIMES if each.practice in rules.kept]
     applies = {
         "garage_time": graph.has_depot,
         "battery": garages and garages.electric,
@@ -100,6 +102,17 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
         "type_vehicles": garages and garages.chooses_types,
     }
     return limits + [Limit(RESOURCES[name], 0, name) for name in applies if applies[name]]
+
+
+def _of_times(graph: TaskGraph, resource: Resource) -> Limit:
+    """The timetable itself loses none, so a share is one of all that it has."""
+    allowance = graph.rules.allowance(resource.name)
+    most = float(allowance.rstrip("%"))
+    if most < 0:
+        raise InputError(f"allow {resource.name} = {allowance}: no plan can have fewer than none")
+    if allowance.endswith("%"):
+        most *= len(graph.leeway.holding(resource.measure)[0].before) / 100
+    return Limit(resource, math.floor(most + 1e-9), resource.practice, _whole_words(resource.name))
 
 
 def _whole_words(name: str) -> str:
@@ -141,7 +154,7 @@ def todays_limits(day: Day, today: Schedule) -> list[Limit]:
     """What `no_worse` and the practices take from today's schedule, as `allow` moves it."""
     usage, rules = Usage(day.graph, today), day.rules
     # Berths are held place by place, and a limit that is set by hand stands in for today's.
-    elsewhere = {"vehicles_over_berths", *rules.limit}
+    elsewhere = {"vehicles_over_berths", *rules.limit, *(each.name for each in OF_TIMES)}
     limits = [
         Limit(
             each,

@@ -11,7 +11,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator
 
 from stovsp.errors import nearest
-from stovsp.problem.resources import BLOCK_RULES, BY_HAND, HELD, OF_PRACTICES, PRACTICES, RESOURCES
+from stovsp.problem.resources import (
+    BLOCK_RULES,
+    BY_HAND,
+    HELD,
+    OF_PRACTICES,
+    PRACTICES,
+    RESOURCES,
+    Scope,
+)
 from stovsp.problem.settings import Settings
 from stovsp.problem.sizes import MAX_SHIFT
 
@@ -21,6 +29,9 @@ Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
 ALLOWED = (*HELD, *OF_PRACTICES, *PRACTICES)  # what `allow` can move
+# The timetable alone shows these, so they need no current schedule.
+OF_TIMES = tuple(r for r in RESOURCES.values() if r.practice and r.scope is Scope.DAY)
+_NAMES_OF_TIMES = {name for each in OF_TIMES for name in (each.name, each.practice)}
 
 
 def _known_name(name: str, what: str, known: Sequence[str]) -> str:
@@ -117,6 +128,11 @@ class TodayLimits(Settings, title="No worse than today"):
         asked = PRACTICES if every else {*self.keep_practice, *moved}
         return tuple(name for name in PRACTICES if name in asked and name not in self.drop_practice)
 
+    @property
+    def keeps_blocks(self) -> bool:
+        """Whether a practice of today's blocks is kept, and not only those of its times."""
+        return not _NAMES_OF_TIMES.issuperset(self.kept)
+
     def allowance(self, name: str) -> str:
         """For the figure of this name: its own, or else that of its practice."""
         return self.allow.get(name, self.allow.get(RESOURCES[name].practice, "0"))
@@ -142,12 +158,9 @@ class TodayLimits(Settings, title="No worse than today"):
     def holds_today(self) -> bool:
         """To move a limit, or to add one, is to ask for the limits too."""
         added = self.long_block_hours is not None or self.max_changes is not None
-        return (
-            self.no_worse
-            or self.like_today
-            or added
-            or bool(self.allow or self.keep_practice or self.drop_practice)
-        )
+        named = not _NAMES_OF_TIMES.issuperset((*self.allow, *self.keep_practice))
+        all_but = bool(self.drop_practice and not self.keep_practice)
+        return self.no_worse or self.like_today or added or named or all_but
 
 
 class PracticeRules(Settings, title="Practices, set by hand"):

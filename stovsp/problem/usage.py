@@ -44,8 +44,7 @@ class Usage:
             case Scope.PLACE:
                 return self._of_homes(resource.measure)
             case Scope.DAY:
-                shift = self.schedule.shift
-                used = 0 if shift is None else self.graph.leeway.used(resource.measure, shift)
+                used = self.graph.leeway.used(resource.measure, self.schedule.shift)
                 return Amounts(np.array([used]))
 
     def figure(self, resource: Resource) -> float:
@@ -182,9 +181,9 @@ def in_use(graph: TaskGraph) -> list[Resource]:
 def _is_figure(resource: Resource, graph: TaskGraph) -> bool:
     rules = graph.rules
     if resource.practice:
-        of_shifts = resource.scope is Scope.DAY
-        counted = graph.counts_practices and (graph.leeway.any or not of_shifts)
-        return counted or resource.name in rules.limit
+        if resource.scope is Scope.DAY:
+            return graph.leeway.any and (graph.counts_practices or resource.practice in rules.kept)
+        return graph.counts_practices or resource.name in rules.limit
     if isinstance(resource.over, str):
         return resource.level(rules) is not None
     ruled = bool(resource.rule) and getattr(rules, resource.rule) is not None

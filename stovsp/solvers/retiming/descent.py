@@ -7,7 +7,8 @@ that gains most is one side of a minimum cut.
 import numpy as np
 from ortools.graph.python.max_flow import SimpleMaxFlow
 
-from stovsp.solvers.retiming.problem import RULE, SQUEEZE, ShiftProblem
+from stovsp.solvers.retiming.problem import ShiftProblem
+from stovsp.solvers.retiming.terms import RULE, SQUEEZE
 
 # Capacities are whole numbers: all costs together, then a minute of a squeeze, and one of a rule.
 _COSTS, _SQUEEZE, _RULE = 2.0**35, 2.0**36, 2.0**43

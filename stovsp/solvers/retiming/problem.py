@@ -13,6 +13,7 @@ from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import most_allowed
+from stovsp.problem.rules import OF_TIMES
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import whole
@@ -20,12 +21,10 @@ from stovsp.problem.stops import as_run
 from stovsp.simulation.charging import with_charging_as_turns
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.chains import Chains, make_chains
+from stovsp.solvers.retiming.practices import practice_terms
+from stovsp.solvers.retiming.terms import COST, RULE, SQUEEZE, make_terms
 from stovsp.solvers.search.setting import delay_rate
 
-# A term is the minutes by which shift `a` exceeds shift `b` + `most`. Its `role` is one of the
-# three below, or the number of the total that it adds to.
-TERM = np.dtype([("a", "i8"), ("b", "i8"), ("most", "i8"), ("weight", "f8"), ("role", "i8")])
-RULE, SQUEEZE, COST = -1, -2, -3  # a squeeze is the rule of a link that the timetable lacks
 _ALWAYS = -1000  # a `most` that every pair of shifts exceeds, which makes the term linear
 
 
@@ -73,13 +72,16 @@ class ShiftProblem:
 def make_problem(days: Sequence[Blocked]) -> ShiftProblem:
     chains, terms, totals = [], [], list[float]()
     for each in days:
-        graph = as_run(each.prepared.day.graph, each.schedule).moved(0 * each.variable)
+        running = as_run(each.prepared.day.graph, each.schedule)
+        graph = running.moved(0 * each.variable)
         rate = delay_rate(graph) if graph.rules.holds_today else graph.rules.delay_cost
         scenarios = with_charging_as_turns(each.prepared.day.graph, each.schedule, each.scenarios)
         chains.append(
             make_chains(graph, each.schedule, scenarios, each.variable, each.weight * rate)
         )
-        of_day = np.concatenate([*_of_riders(each, totals), *_of_vehicles(each, graph, totals)])
+        riders, vehicles = _of_riders(each, totals), _of_vehicles(each, graph, totals)
+        practices = practice_terms(running, each.schedule, each.prepared.limits)
+        of_day = np.concatenate([*riders, *_of_times(each, totals), *vehicles, practices])
         if each.as_they_are:
             of_day["most"][np.isin(of_day["role"], (RULE, SQUEEZE)) & (of_day["most"] < 0)] = 0
         number = np.append(each.variable, 0)  # NONE becomes the timetable
@@ -88,14 +90,6 @@ def make_problem(days: Sequence[Blocked]) -> ShiftProblem:
         terms.append(of_day[(of_day["most"] < -_ALWAYS)])
     size = 1 + max(int(each.variable.max()) for each in days)
     return ShiftProblem(size, chains, np.concatenate(terms), np.array(totals))
-
-
-def make_terms(a: object, b: object, most: object, role: object, weight: float = 0) -> np.ndarray:
-    columns = np.broadcast_arrays(*map(np.asarray, (a, b, most, weight, role)))
-    terms = np.empty(columns[0].size, TERM)
-    for name, column in zip(TERM.names or (), columns, strict=True):
-        terms[name] = column
-    return terms
 
 
 def _of_riders(blocked: Blocked, totals: list[float]) -> list[np.ndarray]:
@@ -115,10 +109,18 @@ def _of_riders(blocked: Blocked, totals: list[float]) -> list[np.ndarray]:
     if rules.headway_change is not None:
         most = int(rules.headway_change)
         terms += [make_terms(before, after, most, RULE), make_terms(after, before, most, RULE)]
-    pairs = [(day.tasks.index[t.before], day.tasks.index[t.after]) for t in day.transfers]
-    spare = whole(np.array([each.spare for each in day.transfers]))
-    before, after = np.array(pairs, np.int64).reshape(-1, 2).T
-    return [*terms, make_terms(before, after, spare, RULE)]
+    return [*terms, make_terms(*leeway.pairs(day.transfers), RULE)]
+
+
+def _of_times(blocked: Blocked, totals: list[float]) -> list[np.ndarray]:
+    """Where some headways or meets may be lost, each minute of a loss counts as one."""
+    leeway, terms = blocked.prepared.day.graph.leeway, []
+    for resource in OF_TIMES:
+        if (most := most_allowed(blocked.prepared.limits, resource.name)) < np.inf:
+            role = len(totals) if most else RULE
+            terms += [make_terms(*pairs, role) for pairs in leeway.holding(resource.measure)]
+            totals += [most] if most else []
+    return terms
 
 
 def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> list[np.ndarray]:
@@ -155,9 +157,7 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     blocks = blocks_of(graph, schedule)
     first, last = (np.array([run[at] for run in blocks.runs]) for at in (0, -1))
     minutes = 60 * blocks.hours - (shift[last] - shift[first])
-    longest = most_allowed(held, "longest_block_hours")
-    long = rules.long_block_hours or np.inf
-    most = whole(60 * np.where(blocks.longer_than(long), longest, min(longest, long)) - minutes)
+    most = whole(60 * most_allowed(held, "longest_block_hours") - minutes)
     terms.append(make_terms(last, first, most if rules.stretch_blocks else most.clip(max=0), RULE))
     if (paid := most_allowed(held, "paid_hours")) < np.inf:
         spare = 60 * paid - minutes.sum() + ROUNDING

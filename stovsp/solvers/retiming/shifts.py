@@ -12,7 +12,8 @@ from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import housed
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.descent import descend
-from stovsp.solvers.retiming.problem import COST, Blocked, make_problem, make_terms
+from stovsp.solvers.retiming.problem import Blocked, make_problem
+from stovsp.solvers.retiming.terms import COST, make_terms
 from stovsp.solvers.retiming.totals import best_shifts
 
 

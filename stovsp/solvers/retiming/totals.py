@@ -7,7 +7,8 @@ from scipy.sparse.csgraph import connected_components
 
 from stovsp.compiled import search_clock
 from stovsp.solvers.retiming.descent import descend
-from stovsp.solvers.retiming.problem import COST, RULE, SQUEEZE, ShiftProblem
+from stovsp.solvers.retiming.problem import ShiftProblem
+from stovsp.solvers.retiming.terms import COST, RULE, SQUEEZE
 
 _ROUNDS = 14
 _SMALL = 2000  # tasks × scenarios, up to which an integer program closes the last gap

@@ -6,9 +6,11 @@ import numpy as np
 
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.shifts import warn_of_transfers
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.solvers.retiming.problem import RULE, SQUEEZE, Blocked, make_problem, make_terms
+from stovsp.solvers.retiming.problem import Blocked, make_problem
+from stovsp.solvers.retiming.terms import COST, RULE, SQUEEZE, make_terms
 from stovsp.solvers.retiming.totals import best_shifts
 from stovsp.solvers.suggestions.best_trades import BATCHES, ERRORS, LEAST
 
@@ -32,6 +34,7 @@ def best_retimings(prepared: PreparedDay, scenarios: Scenarios) -> list[Retiming
     graph, fitted, tested = prepared.day.graph, scenarios, scenarios
     if not graph.leeway.any:
         return []
+    warn_of_transfers([graph.leeway])
     if drawn := scenarios.source.drawn:
         cut = min(len(scenarios) // 2, max(_DRAWS // len(graph), 200))
         fitted, tested = scenarios.some(slice(cut)), scenarios.some(slice(cut, None))
@@ -58,12 +61,13 @@ def _independent_shifts(
     for number, run in enumerate(blocks):
         block[variable[run]] = number
     terms, (first, last) = problem.terms, (variable[[run[at] for run in blocks]] for at in (0, -1))
+    held = terms[(terms["role"] != COST) & (terms["a"] > 0) & (terms["b"] > 0)]
+    across = held[block[held["a"]] != block[held["b"]]]
     # Today's links that lack time are rules too: they may get no worse.
-    rules = terms[np.isin(terms["role"], (RULE, SQUEEZE)) & (terms["a"] > 0) & (terms["b"] > 0)]
-    across = rules[block[rules["a"]] != block[rules["b"]]]
+    role = np.where(across["role"] == SQUEEZE, RULE, across["role"])
     more = (
-        make_terms(across["a"], 0, across["most"], RULE),
-        make_terms(0, across["b"], across["most"], RULE),
+        make_terms(across["a"], 0, across["most"], role),
+        make_terms(0, across["b"], across["most"], role),
         make_terms(last, first, 0, RULE),
     )
     problem = replace(problem, terms=np.concatenate([terms, *more]))

@@ -14,7 +14,6 @@ from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import STORED, Kind, Scenarios, make_scenarios
-from stovsp.problem.shifts import Transfer
 from stovsp.problem.sizes import (
     MAX_CHARGERS,
     MAX_COST,
@@ -28,6 +27,7 @@ from stovsp.problem.sizes import (
     check_size,
 )
 from stovsp.problem.timetable import Timetable
+from stovsp.problem.transfers import Transfer
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table, first_alike, warn_of_alike

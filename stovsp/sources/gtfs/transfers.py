@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from stovsp.problem.shifts import Transfer
+from stovsp.problem.transfers import Transfer
 from stovsp.sources.files.tally import RowFilter
 from stovsp.sources.gtfs.feed import Feed
 
