@@ -16,13 +16,14 @@ from stovsp.policy.features import LearnedPrices, learned_prices
 from stovsp.policy.model import Model
 from stovsp.policy.no_worse import no_worse
 from stovsp.policy.result import Result, Stage
-from stovsp.policy.retiming import ROUNDS, Retimer, evenly
+from stovsp.policy.retiming import ROUNDS, Retimer, Rounds, evenly
 from stovsp.policy.signals import Signals, make_signals, reference_prices
 from stovsp.problem.breaches import breaches
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.resources import BLOCK_RULES
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import Schedule
+from stovsp.problem.shifts import warn_of_transfers
 from stovsp.solvers.exact.bounds import QUICK_FLOW, range_bound
 from stovsp.solvers.exact.columns import exact
 from stovsp.solvers.flow.search import Prices
@@ -42,6 +43,7 @@ SECONDS = 60.0  # for any search, unless a time limit is given
 SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
 _OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths")
 _BRIEF = 0.3  # of a search's effort, in each round of retiming
+_OPENING = 0.6  # of the time, for the first round where practices leave shifts little to gain
 _REPAIR = 0.25  # of a search's effort, where the flow has done most of the work
 
 
@@ -79,7 +81,15 @@ class Planner:
     @property
     def retimer(self) -> Retimer:
         brief = replace(self, seconds=0.85 * self._limit / ROUNDS, effort=_BRIEF * self.effort)
-        return Retimer(brief.blocks, self._limit, self._keeps_today)
+        # Short of full effort, as the plan is set against today's only once it has its shifts.
+        opening = replace(self, seconds=_OPENING * self._limit, effort=0.9 * self.effort)
+        later = replace(brief, seconds=brief._limit / 2)
+        return Retimer(
+            Rounds(brief.blocks, brief.blocks),
+            Rounds(opening.blocks, later.blocks),
+            self._limit,
+            self._keeps_today,
+        )
 
     def blocks(
         self, prepared: PreparedDay, seeds: Sequence[int], start: Schedule | None = None
@@ -107,6 +117,8 @@ class Planner:
 
     def named_for(self, days: Sequence[Day]) -> str:
         """The policy that really plans these days. It warns if that is not the one asked for."""
+        if self.name != "unshifted":
+            warn_of_transfers(day.leeway for day in days)
         name, *others = {self._name_on(day) for day in days}
         if others or name == self._polished_name:
             return self._polished_name

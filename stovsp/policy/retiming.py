@@ -25,15 +25,26 @@ from stovsp.solvers.search.setting import delay_rate
 ROUNDS = 3
 _DRAWS = 6e5  # tasks × drawn scenarios that the shifts are fitted to
 
+# It plans a day at fixed times, given its seeds and a schedule to begin from.
+Blocking = Callable[[PreparedDay, Sequence[int], Schedule | None], list[Result]]
+
+
+@dataclass(frozen=True)
+class Rounds:
+    first: Blocking
+    later: Blocking
+
 
 @dataclass(frozen=True)
 class Retimer:
-    """`blocks` plans a day at fixed times, given its seeds and a schedule to begin from.
+    """Shifts that are `free` change the day, so no round of blocks deserves more time than another.
 
-    If it `keeps_today`, the operator's blocks stay, and rules that they break get no worse.
+    `within_practices` they change little, and the first round must do what a plan with no shifts
+    would. If it `keeps_today`, the operator's blocks stay, and rules that they break get no worse.
     """
 
-    blocks: Callable[[PreparedDay, Sequence[int], Schedule | None], list[Result]]
+    free: Rounds
+    within_practices: Rounds
     seconds: float
     keeps_today: bool
 
@@ -61,7 +72,8 @@ class Retimer:
         least, best, stopped = np.inf, list[Result](), False
         try:
             starts = [self._starts(each, seed, len(days) == 1) for each in days]
-            least, best = min(map(shifted, zip(*starts, strict=True)), key=lambda pair: pair[0])
+            options = [*zip(*starts, strict=True), *self._todays(days)]
+            least, best = min(map(shifted, options), key=lambda pair: pair[0])
             for _ in range(0 if self.keeps_today else ROUNDS - 1):
                 if stopped := search_clock() > deadline:
                     break
@@ -89,7 +101,8 @@ class Retimer:
             shift = start.schedule.shift
             moved = PreparedDay(prepared.day.moved(shift), prepared)
             with suppress(NoSolutionError):
-                found = self.blocks(moved, [seed], replace(start.schedule, shift=None))[0]
+                blocks = self._rounds(prepared.day).later
+                found = blocks(moved, [seed], replace(start.schedule, shift=None))[0]
                 found = replace(found, stopped=found.stopped or start.stopped)
                 return _retimed(found, replace(found.schedule, shift=shift))
         return start
@@ -102,11 +115,22 @@ class Retimer:
         better = ours < theirs and not prepared.breaches(found.schedule)
         return found if better else replace(found, schedule=schedule)
 
+    def _rounds(self, day: Day) -> Rounds:
+        return self.within_practices if _keeps_practices(day) else self.free
+
+    def _todays(self, days: Sequence[PreparedDay]) -> list[tuple[Result, ...]]:
+        """A search may spend the room in the limits that today's blocks would use better."""
+        if self.keeps_today or not all(_keeps_practices(each.day) for each in days):
+            return []
+        if any(each.breaches(each.current) for each in days):
+            return []
+        return [tuple(Result(each.current) for each in days)]
+
     def _starts(self, prepared: PreparedDay, seed: int, alone: bool) -> list[Result]:
         """The policy's blocks, and any that need shifts, which on several days come last."""
         day = prepared.day
         try:
-            plain = self.blocks(prepared, [seed], None)[0]
+            plain = self._rounds(day).first(prepared, [seed], None)[0]
         except NoSolutionError as error:
             return [self._only_by_shifts(prepared, seed, error)]
         if alone and plain.prices and not day.graph.garages:
@@ -130,6 +154,10 @@ class Retimer:
             variable = np.arange(1, len(graph) + 1)
             start = retimed([Blocked(prepared, start, _sample(prepared.day, 1), variable)])[0]
         return self.reblocked(prepared, Result(start, (Stage.PRICE, Stage.FLOW)), seed)
+
+
+def _keeps_practices(day: Day) -> bool:
+    return day.rules.holds_today and bool(day.rules.kept)
 
 
 def _retimed(result: Result, schedule: Schedule) -> Result:
