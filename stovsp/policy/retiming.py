@@ -71,9 +71,11 @@ class Retimer:
 
         least, best, stopped = np.inf, list[Result](), False
         try:
+            # Today's blocks go first, so that no search leaves their shifts short of time.
+            tried = [shifted(each) for each in self._todays(days)]
             starts = [self._starts(each, seed, len(days) == 1) for each in days]
-            options = [*zip(*starts, strict=True), *self._todays(days)]
-            least, best = min(map(shifted, options), key=lambda pair: pair[0])
+            tried += map(shifted, zip(*starts, strict=True))
+            least, best = min(tried, key=lambda pair: pair[0])
             for _ in range(0 if self.keeps_today else ROUNDS - 1):
                 if stopped := search_clock() > deadline:
                     break
