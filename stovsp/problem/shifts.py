@@ -149,7 +149,7 @@ def warn_of_transfers(leeways: Iterable[Leeway]) -> None:
     if any(each.any and not each.transfers and "meets" not in each.rules.kept for each in leeways):
         log.warning(
             "transfers are not protected, so a shift may make riders miss one. List them in "
-            "transfers.csv, or hold those that the timetable shows with --keep meets"
+            "transfers.csv, or hold those that the timetable shows with --keep-practice meets"
         )
 
 

@@ -42,18 +42,18 @@ def half_hourly():
 
 def test_even_departures_move_together():
     assert moves(half_hourly()) == {"B": 5}
-    assert moves(half_hourly(), keep=["clock_face"]) == {"B": 5, "C": 5, "D": 5}
+    assert moves(half_hourly(), keep_practice=["clock_face"]) == {"B": 5, "C": 5, "D": 5}
 
 
 def test_an_allowance_lets_some_headways_go():
     rows = [*half_hourly()[:3], trip("D", 120, 129, bus="D", route="1")]
-    assert moves(rows, keep=["clock_face"]) == {}
+    assert moves(rows, keep_practice=["clock_face"]) == {}
     assert moves(rows, allow={"even_headways_lost": 1}) == {"B": 1}
 
 
 def test_a_lost_headway_is_counted_and_is_a_breach_with_no_current_schedule():
     rows = [row | {"current_vehicle": ""} for row in half_hourly()]
-    free, kept = (late_day(rows, "A", keep=keep) for keep in ([], ["clock_face"]))
+    free, kept = (late_day(rows, "A", keep_practice=keep) for keep in ([], ["clock_face"]))
     result = stovsp.evaluate(kept, stovsp.schedule(free).schedule)
     assert result.figures["even_headways_lost"] == 1
     assert [each.rule for each in result.breaches] == ["clock_face"]
@@ -64,14 +64,16 @@ def test_a_lost_headway_is_counted_and_is_a_breach_with_no_current_schedule():
 def test_no_vehicle_is_saved_at_the_cost_of_a_headway():
     rows = [trip("A", 0, 62), trip("B", 60, 70, 0, 5, route="1")]
     rows += [trip(name, at, at + 9, route="1") for name, at in (("C", 90), ("D", 120))]
-    days = (late_day(rows, "A", keep=keep) for keep in ([], ["clock_face"]))
+    days = (late_day(rows, "A", keep_practice=keep) for keep in ([], ["clock_face"]))
     assert [stovsp.schedule(day).schedule.vehicles for day in days] == [1, 2]
 
 
 def test_a_season_keeps_the_headways_of_each_day():
     rows = [*half_hourly()[:3], trip("D", 120, 129, 0, 2, bus="D", route="1")]
     days = [
-        late_day(some, "A", keep=["clock_face"], name=str(n), date=datetime.date(2026, 3, n))
+        late_day(
+            some, "A", keep_practice=["clock_face"], name=str(n), date=datetime.date(2026, 3, n)
+        )
         for n, some in ((1, rows[:2]), (2, rows))
     ]
     assert [plan.schedule.shift[1] for plan in stovsp.schedule_season(days).plans] == [2, 2]
@@ -82,13 +84,13 @@ def test_riders_keep_two_minutes_at_a_meet():
     rows += [trip("C", 160, 180, bus="2", to="Y", route="1")]
     rows += [trip(f"D{at}", at, at + 9, bus="3", at="Y", route="2") for at in (85, 185)]
     assert moves(rows) == {"B": 9}
-    assert moves(rows, keep=["meets"]) == {"B": 3}
+    assert moves(rows, keep_practice=["meets"]) == {"B": 3}
 
 
 def test_it_warns_once_of_transfers_that_nothing_protects(caplog):
     day = late_day(half_hourly(), "A")
     stovsp.schedule(day)
-    stovsp.schedule(day.with_rules(keep=["meets"]))
+    stovsp.schedule(day.with_rules(keep_practice=["meets"]))
     stovsp.schedule(replace(day, transfers=(Transfer("A", "D", 60),)))
     stovsp.schedule(day, policy="unshifted")
     assert caplog.text.count("transfers are not protected") == 1
@@ -125,13 +127,13 @@ def test_a_gap_that_excuses_something_stays_long(practice):
     rows = *rows, trip("C", 154, 200, route="2")
     rules = {"pull_in_after": 60, "allow": ROOMY}
     assert moves(rows, **rules) == {"B": 9}
-    assert moves(rows, keep=[practice], **rules) == {"B": 3}
+    assert moves(rows, keep_practice=[practice], **rules) == {"B": 3}
 
 
 def test_riders_who_stay_on_wait_no_longer():
     rows = trip("A", 0, 60, through_to="B"), trip("B", 61, 90, 0, 9)
     assert moves(rows, allow=ROOMY) == {"B": 8}
-    assert moves(rows, allow=ROOMY, keep=["through_running"]) == {}
+    assert moves(rows, allow=ROOMY, keep_practice=["through_running"]) == {}
 
 
 def test_a_round_trip_keeps_its_recovery():

@@ -75,10 +75,10 @@ def test_a_moved_or_shortened_day_is_judged_by_the_published_times():
 @pytest.mark.parametrize(
     ("rules", "held"),
     [
-        ({"keep": ["clock_face", "meets"]}, False),
+        ({"keep_practice": ["clock_face", "meets"]}, False),
         ({"allow": {"meets_broken": 2}}, False),
-        ({"keep": ["meets", "breaks"]}, True),
-        ({"drop": ["meets"]}, True),
+        ({"keep_practice": ["meets", "breaks"]}, True),
+        ({"drop_practice": ["meets"]}, True),
     ],
 )
 def test_the_timetables_practices_need_no_current_schedule(rules, held):
