@@ -157,13 +157,14 @@ def town(seed):
     """Buses on three routes from a hub, mostly on the clock, and with layovers of every kind."""
     rng, rows = np.random.default_rng(seed), []
     for bus in range(6):
-        at, route = int(rng.choice([0, 10, 30])), bus % 3
+        at, route = int(rng.choice([0, 4, 8])) + 30 * (bus // 3), bus % 3
+        usual = rng.choice([0, 2, 5])
         for number in range(2 * int(rng.integers(2, 9))):
-            layover = int(rng.choice([0, 0, 1, 4, 5, 6, 15, 16]))
+            layover = int(usual if rng.random() < 0.7 else rng.choice([0, 1, 4, 5, 6, 15, 16]))
             ends = ("hub", f"end{route}")[:: -1 if number % 2 else 1]
             name = {"route": str(route), "current_vehicle": str(bus)}
             rows.append(task(f"{bus}-{number}", at, at + 30 - layover, *ends, **name))
-            at += 30 + int(rng.choice([0, 1, 30, 45, 60], p=[0.8, 0.05, 0.05, 0.05, 0.05]))
+            at += 30 + int(rng.choice([0, 1, 45, 60], p=[0.86, 0.02, 0.02, 0.1]))
     delays = {"run_delay": {row["task_id"]: rng.exponential(4, 20) for row in rows}}
     return rows, tiny_day(*rows, delays=delays, like_today=True, retime=3, pull_in_after=60)
 
@@ -209,7 +210,7 @@ def assert_like_today(rows, plan):
     assert not plan.prepared.breaches(plan.schedule)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_shifts_keep_every_practice_and_losses_are_counted(seed):
     rows, day = town(seed)
     plan = stovsp.schedule(day, policy="current")

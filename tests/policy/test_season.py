@@ -8,6 +8,7 @@ import stovsp
 from stovsp.problem.day import Day, Vehicle
 from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.places import Places
+from stovsp.problem.practices import Practices
 from stovsp.problem.shifts import Transfer
 from stovsp.study.repeats import planning_key
 from tests.helpers import HEADER, read_rows, run_cli, task, tiny_day, write_files
@@ -51,10 +52,14 @@ def test_all_of_a_day_but_its_name_and_outcomes_tells_it_apart():
         "depots": (Depot("X"),),
         "chargers": (Charger("X", 60),),
         "vehicle_types": (VehicleType("diesel"),),
+        "found": Practices((("A", "B"),), frozenset(), {}),
+        "published": other.tasks,
+        "used_blocks": ("7",),
     }
     assert changes.keys() == {each.name for each in fields(Day)}
     keys = {part: planning_key(replace(day, **{part: new}), None) for part, new in changes.items()}
-    assert [part for part in keys if keys[part] == planning_key(day, None)] == ["name", "outcomes"]
+    alike = [part for part in keys if keys[part] == planning_key(day, None)]
+    assert alike == ["name", "outcomes", "used_blocks"]
 
 
 def test_a_rule_set_to_its_default_differs_from_one_left_to_the_model():
