@@ -9,6 +9,7 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
+from stovsp.problem.resources import OF_PRACTICES
 from stovsp.report.contrast import contrast_in_words, contrast_table, worth_in_words
 from stovsp.report.words import ONLY_DELAYS, rules_in_words
 from stovsp.study.figures import FIGURES
@@ -149,7 +150,8 @@ def _print_evaluation(result: "Evaluation") -> None:
     print(f"{result.day}, scored on {result.scored_on} ({result.scenarios:,} scenario(s)):")
     rows = []
     for name, figure in FIGURES.items():
-        if name in result.figures:
+        # The practices mean little but beside today's, where those that differ are listed.
+        if name in result.figures and name not in OF_PRACTICES:
             spread = result.intervals.get(name)
             interval = (
                 f"(95%: {spread.interval(figure.form)})"
