@@ -18,12 +18,13 @@ from stovsp.problem.limits import Breach
 from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.shifts import MOVED
+from stovsp.problem.usage import in_use
 from stovsp.report.suggestions import words as change_words
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.solvers.suggestions.best_trades import Found, Trade, best_trades
-from stovsp.solvers.suggestions.single_blocks import Retiming, best_retimings
+from stovsp.solvers.suggestions.best_trades import Found, best_trades
+from stovsp.solvers.suggestions.single_blocks import best_retimings
 from stovsp.sources.files.writer import write_text
-from stovsp.study.suggestions.changes import SAVED, Change, ranked, scored, with_changes
+from stovsp.study.suggestions.changes import SAVED, Change, Option, ranked, scored, with_changes
 from stovsp.study.today import AgainstToday, against_today
 
 log = logging.getLogger(__name__)
@@ -42,14 +43,14 @@ class Suggestions:
     found: Found
     today: Plan
     scoring: Scenarios
-    options: list[Trade | Retiming]
+    options: list[Option]
 
     def __repr__(self) -> str:
         return f"Suggestions({self.today.day.name!r}, {len(self.changes)} changes)"
 
     @property
     def summary(self) -> list[str]:
-        counts = len(self.changes), self.wanted, self.found.possible
+        counts = len(self.changes), self.wanted, self.found.possible, self.found.combined
         count = change_words.count_in_words(self.today.day, *counts)
         if not self.changes:
             return [count]
@@ -80,7 +81,7 @@ class Suggestions:
         return together
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each change."""
+        """A row for each change. Of a package, `block` and `other_block` are its first trade's."""
         rows = [
             {
                 "change": change.number,
@@ -94,13 +95,14 @@ class Suggestions:
                 for part, value in asdict(saved).items()
             }
             | change.moves
+            | {"trades": len(change.trades), "connections_changed": change.changed}
             for change in self.changes
         ]
         saved = [f"{name}_saved{end}" for name in SAVED for end in ("", "_low", "_high")]
         moves = *HELD, *MOVED * self.today.day.leeway.any
-        return pd.DataFrame(
-            rows, columns=["change", "block", "other_block", "what", *saved, *moves]
-        )
+        practices = [each.name for each in in_use(self.today.day.graph) if each.practice]
+        columns = ["change", "block", "other_block", "what", *saved, *moves]
+        return pd.DataFrame(rows, columns=[*columns, "trades", "connections_changed", *practices])
 
     def to_dict(self) -> dict[str, Any]:
         day = self.today.day
@@ -141,11 +143,14 @@ def suggest(
 ) -> Suggestions:
     """Find at most so many `changes` to today's schedule, each two blocks trading trips.
 
-    With the rule `retime`, a change may instead move the trips of one block. Any choice of them
-    keeps today's limits, which the rule `allow` can raise. A `model` lends its delays and its
-    rules. The result has `changes` (savings are minutes a day), `summary`, `to_frame()`,
-    `to_dict()` and `save_report(path)`. Its `accept([1, 3])` returns the plan with just those made,
-    and `against_today([1, 3])` what they do together.
+    A change may also be a package of two or three such trades that pay for each other, and with
+    the rule `retime` it may move the trips of one block. Any choice of them keeps today's limits,
+    which the rule `allow` can raise, and any practices that are kept. A `model` lends its delays
+    and its rules.
+
+    The result has `changes` (savings are minutes a day), `summary`, `to_frame()`, `to_dict()` and
+    `save_report(path)`. Its `accept([1, 3])` returns the plan with just those made, and
+    `against_today([1, 3])` what they do together.
     """
     at_least(1, changes=changes)
     at_least(0, seed=seed)
@@ -162,7 +167,8 @@ def suggest(
         if name in ("vehicles", "blocks"):
             log.warning("allow %s has no effect, as no change adds a vehicle or a block", name)
     found = best_trades(prepared, planned, changes)
-    options = ranked(prepared, found.trades, best_retimings(prepared, planned), planned, changes)
+    retimings = best_retimings(prepared, planned)
+    options = ranked(prepared, found.packages, retimings, planned, changes)
     fresh = partial(fresh_draws, prepared.day, trained, seed)
     scoring = (fresh() if planned.source.drawn else given.outcomes) or planned
     replaced = replaced_rules(day, {**(rules or {}), "no_worse": True})

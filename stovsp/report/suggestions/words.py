@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 from stovsp.learning.intervals import Estimate
 from stovsp.problem.day import Day
-from stovsp.problem.resources import HELD
+from stovsp.problem.resources import HELD, OF_PRACTICES
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import Timetable
 from stovsp.report.trip_words import (
@@ -28,8 +29,9 @@ def _nouns(day: Day) -> tuple[str, str]:
     return ("rotation", "flight") if is_flown(day) else ("block", "trip")
 
 
-def count_in_words(day: Day, found: int, wanted: int, possible: int) -> str:
-    among = f"{counted(possible, 'trade')} that the limits allow"
+def count_in_words(day: Day, found: int, wanted: int, possible: int, combined: int) -> str:
+    packages = f" and {counted(combined, 'package')} of trades" * (combined > 0)
+    among = f"{counted(possible, 'trade')}{packages} that the limits allow"
     if day.leeway.any:
         among = f"new times for each {_nouns(day)[0]} and {among}"
     if found == wanted:
@@ -38,7 +40,7 @@ def count_in_words(day: Day, found: int, wanted: int, possible: int) -> str:
         why = f"of {among}, none was found to save delay"
         why = (
             why
-            if possible or day.leeway.any
+            if possible or combined or day.leeway.any
             else f"no two {_nouns(day)[0]}s can trade within the limits"
         )
         return (
@@ -63,7 +65,19 @@ def basis_in_words(kind: Kind, count: int) -> str:
 
 
 def change_in_words(day: Day, change: Change) -> list[str]:
-    return _retiming_in_words(day, change) if change.shifts else _trade_in_words(day, change)
+    """A headline, and then the steps."""
+    if change.shifts:
+        return _retiming_in_words(day, change)
+    trades = [_trade_in_words(day, *sides) for sides in change.trades]
+    if len(trades) == 1:
+        return trades[0]
+    pairs = ", and ".join(f"{a.block} with {b.block}" for a, b in change.trades)
+    lines = [
+        f"Make {len(trades)} trades together, which pay for each other: {_nouns(day)[0]} {pairs}."
+    ]
+    for letter, (headline, *steps) in zip(ascii_lowercase, trades, strict=False):
+        lines += [f"({letter}) {headline}", *steps]
+    return lines
 
 
 def _retiming_in_words(day: Day, change: Change) -> list[str]:
@@ -80,10 +94,10 @@ def _retiming_in_words(day: Day, change: Change) -> list[str]:
     return [f"{block.title()} {change.sides[0].block} gets new times for {moved}.", *lines]
 
 
-def _trade_in_words(day: Day, change: Change) -> list[str]:
+def _trade_in_words(day: Day, a: Side, b: Side) -> list[str]:
     """A headline that says where and when, and a sentence for each block."""
-    tasks, (block, trip), (a, b) = day.tasks, _nouns(day), change.sides
-    first = min(tasks.index[side.gives[0]] for side in change.sides if side.gives)
+    tasks, (block, trip) = day.tasks, _nouns(day)
+    first = min(tasks.index[side.gives[0]] for side in (a, b) if side.gives)
     where = f"at {start_place(tasks, first)}, {start_time(tasks, first)}"
     if not a.gives or not b.gives:
         giver, taker = (a, b) if a.gives else (b, a)
@@ -140,10 +154,13 @@ def saving_in_words(change: Change) -> str:
 
 
 def effects_in_words(day: Day, change: Change) -> list[str]:
-    """The limited figures, the blocks' lengths, the trips that lose, and what vehicles do next."""
-    moves = {name: round(change.moves.get(name, 0), 2) for name in HELD}
-    moved = "; ".join(f"{FIGURES[name].label} {by:+g}" for name, by in moves.items() if by)
+    """The figures and practices, the blocks' lengths, trips that lose, and what vehicles do next."""
+    moved = _moves_in_words(change, HELD)
     lines = [f"In the day's figures: {moved}." if moved else "No figure that is limited changes."]
+    if worse := _moves_in_words(change, [n for n in OF_PRACTICES if change.moves.get(n, 0) > 0]):
+        lines.append(f"Practices that get worse: {worse}.")
+    if change.changed:
+        lines.append(f"It changes {counted(change.changed, 'connection')}.")
     if headway := change.moves.get("headway_change"):
         lines.append(f"A headway changes by {counted(int(headway), 'minute')} at most.")
     for side in change.sides:
@@ -164,12 +181,17 @@ def effects_in_words(day: Day, change: Change) -> list[str]:
         lines.append(
             f"After {each.block} the {vehicle} {next_one} (today: {each.today or 'done'})."
         )
-    a, b = change.sides[0], change.sides[-1]
-    if day.stays_overnight and a.gives and b.gives and not a.before and not b.before:
-        ends = [end_place(day.tasks, day.tasks.index[side.gives[-1]]) for side in (b, a)]
-        if ends[0] != ends[1]:
-            lines.append(f"{a.block} now ends at {ends[0]}, and {b.block} at {ends[1]}.")
+    for a, b in change.trades if day.stays_overnight else ():
+        if a.gives and b.gives and not a.before and not b.before:
+            ends = [end_place(day.tasks, day.tasks.index[side.gives[-1]]) for side in (b, a)]
+            if ends[0] != ends[1]:
+                lines.append(f"{a.block} now ends at {ends[0]}, and {b.block} at {ends[1]}.")
     return lines
+
+
+def _moves_in_words(change: Change, names: Sequence[str]) -> str:
+    moves = {name: round(change.moves.get(name, 0), 2) for name in names}
+    return "; ".join(f"{FIGURES[name].label} {by:+g}" for name, by in moves.items() if by)
 
 
 def accepted_in_words(accepted: Sequence[int], found: int) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from stovsp.compiled import inlined, inner, lean
 from stovsp.problem.check import ROUNDING, Use, may_pull_in, must_pull_in
+from stovsp.problem.resources import RESOURCES
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.kernel import Delays
 from stovsp.solvers.search.charging.state import KEPT, TRIED
@@ -16,6 +17,7 @@ from stovsp.solvers.search.moves import (
     State,
     Stretch,
     added_delay,
+    count_layovers,
     joining,
     lay_joints,
     relink,
@@ -23,19 +25,22 @@ from stovsp.solvers.search.moves import (
     task_at,
     trial_row,
 )
-from stovsp.solvers.search.setting import Setting
+from stovsp.solvers.search.setting import BERTHS, Setting
 from stovsp.solvers.search.vehicles import block_excess, measure_block, measure_vehicle
 
-TOTALS = len(Use._fields)  # the first slots, which are all that a trade may add to
+_OF_LINKS = len(Use._fields)
+# A day has no more totals than this: those of links, and the figures that are summed over blocks.
+_TOTALS = _OF_LINKS + sum(each.over is not None for each in RESOURCES.values())
+NOISE = ROUNDING / 100  # a rise that is only rounding, even when many trades add it
 
-# `adds` is to each of the totals, and `links` counts those made. `between` has the task before
-# each link between two blocks that the trade undoes, and else NONE.
+# `adds` is to each of the layout's `totals`, and `links` counts those made. `between` has the
+# task before each link between two blocks that the trade undoes, and else NONE.
 TRADE = np.dtype(
     [
         ("move", "i8", (2, 3)),
         ("blocks", "i8", 2),
         ("between", "i8", 4),
-        ("adds", "f8", TOTALS),
+        ("adds", "f8", _TOTALS),
         ("links", "i8"),
     ]
 )
@@ -44,7 +49,9 @@ TRADE = np.dtype(
 class Layout(NamedTuple):
     """Today's blocks. Each takes up the positions from `begin` up to `end` in its `vehicle`.
 
-    `used` and `counts` are those of today's state, and `room` is what the totals may rise by.
+    `used` and `counts` are those of today's state. `totals` has the slots of the limits on sums,
+    and `room` what each may rise by. A trade is listed even if it passes that by the `credit`,
+    where one of its blocks `may_owe`.
     """
 
     block: np.ndarray  # of each task
@@ -53,11 +60,26 @@ class Layout(NamedTuple):
     end: np.ndarray
     used: np.ndarray
     counts: np.ndarray
+    excess: np.ndarray  # blocks × limits on blocks
+    is_total: np.ndarray  # by slot
+    totals: np.ndarray
     room: np.ndarray
+    credit: np.ndarray
+    may_owe: np.ndarray
     free_pull_ins: bool
 
 
 Pair = tuple[int, int]  # of blocks
+
+
+@lean
+def measure_today(setting: Setting, state: State, garages: Any, layout: Layout) -> None:
+    """Fill in `layout.excess`. It cannot wait, as a trade being tried changes the empty runs."""
+    for block in range(len(layout.vehicle)):
+        tasks = Stretch(layout.vehicle[block], layout.begin[block], layout.end[block])
+        use = measure_block(setting, state, garages, tasks)
+        for k, limit in enumerate(setting.block_limits):
+            layout.excess[block, k] = block_excess(use, limit)
 
 
 @lean
@@ -139,7 +161,7 @@ def _kept(layout: Layout, pair: Pair, move: Move, side: int) -> int:
 def _note(
     setting: Setting, state: State, garages: Any, layout: Layout, pair: Pair, move: Move, trade: Any
 ) -> bool:
-    """Fill in the `trade`, and say whether it keeps every limit."""
+    """Fill in the `trade`, and say whether it keeps every limit, given its credit."""
     gives, takes = _given(layout, pair, move, 0), _given(layout, pair, move, 1)
     ours, theirs = _kept(layout, pair, move, 0), _kept(layout, pair, move, 1)
     if min(ours + takes, theirs + gives, gives + takes, ours + theirs) == 0:
@@ -149,12 +171,12 @@ def _note(
         return False
     relink(setting, state, count, ADD)
     kept = _same_quotas(setting, state, layout, count)
-    if kept and (garages is not None or _has_room(state, layout, trade)):
+    if kept and (garages is not None or _has_room(state, layout, pair, trade)):
         splice(state, move)
         if garages is not None:
-            kept = _no_worse_off(setting, state, garages, move)
+            kept = _no_worse_off(setting, state, garages, layout, move)
         kept = kept and _blocks_keep_limits(setting, state, garages, layout, pair, move)
-    kept = kept and _has_room(state, layout, trade)
+    kept = kept and _has_room(state, layout, pair, trade) and _has_berths(setting, state, count)
     relink(setting, state, count, REMOVE)
     for slot in range(len(state.used)):  # or rounding would build up
         state.used[slot] = layout.used[slot]
@@ -189,11 +211,22 @@ def _end_blocks(
 
 
 @inlined
-def _has_room(state: State, layout: Layout, trade: Any) -> bool:
-    kept = True
-    for slot in range(TOTALS):
-        trade.adds[slot] = state.used[slot] - layout.used[slot]
-        kept = kept and trade.adds[slot] <= layout.room[slot] + ROUNDING / 100
+def _has_room(state: State, layout: Layout, pair: Pair, trade: Any) -> bool:
+    may_owe = layout.may_owe[pair[0]] or layout.may_owe[pair[1]]
+    for k, slot in enumerate(layout.totals):
+        trade.adds[k] = state.used[slot] - layout.used[slot]
+        if trade.adds[k] > layout.room[k] + may_owe * layout.credit[k] + NOISE:
+            return False
+    return True
+
+
+@inlined
+def _has_berths(setting: Setting, state: State, count: int) -> bool:
+    """This weeds out most that lack one. `berths_taken` says just where and when they are used."""
+    before = state.used[BERTHS]
+    count_layovers(setting, state, count, ADD)
+    kept = state.used[BERTHS] <= before
+    count_layovers(setting, state, count, REMOVE)
     return kept
 
 
@@ -209,7 +242,7 @@ def _same_quotas(setting: Setting, state: State, layout: Layout, count: int) -> 
 
 
 @inner
-def _no_worse_off(setting: Setting, state: State, garages: Any, move: Move) -> bool:
+def _no_worse_off(setting: Setting, state: State, garages: Any, layout: Layout, move: Move) -> bool:
     """Each vehicle keeps its garage, and lacks no more of anything. Its pulls join the totals."""
     for side in range(2):
         old, row = move[side].vehicle, trial_row(state, side)
@@ -218,7 +251,7 @@ def _no_worse_off(setting: Setting, state: State, garages: Any, move: Move) -> b
         measure_vehicle(setting, state, garages, row)
         for slot in range(len(state.used)):
             more = state.own[row, slot] - state.own[old, slot]
-            if slot >= TOTALS and more > ROUNDING / 100:
+            if more > NOISE and not layout.is_total[slot] and slot >= _OF_LINKS:
                 return False
             state.used[slot] += more
     return True
@@ -228,28 +261,54 @@ def _no_worse_off(setting: Setting, state: State, garages: Any, move: Move) -> b
 def _blocks_keep_limits(
     setting: Setting, state: State, garages: Any, layout: Layout, pair: Pair, move: Move
 ) -> bool:
-    """A block that passes a limit today may go on doing so, but by no more."""
+    """A block that passes a limit today may go on doing so, but by no more.
+
+    What is summed over blocks joins the totals, unless whole vehicles have been measured.
+    """
     for side in range(2):
-        begin, end = layout.begin[pair[side]], layout.end[pair[side]]
+        begin = layout.begin[pair[side]]
         size = _kept(layout, pair, move, side) + _given(layout, pair, move, 1 - side)
-        old = measure_block(setting, state, garages, Stretch(move[side].vehicle, begin, end))
         new = measure_block(
             setting, state, garages, Stretch(trial_row(state, side), begin, begin + size)
         )
-        for limit in setting.block_limits:
-            if block_excess(new, limit) > block_excess(old, limit) + ROUNDING / 100:
+        for k, limit in enumerate(setting.block_limits):
+            more = block_excess(new, limit) - layout.excess[pair[side], k]
+            if more > NOISE and not layout.is_total[limit.slot]:
                 return False
+            if garages is None:
+                state.used[limit.slot] += more
     return True
+
+
+@inlined
+def _move_of(trade: Any) -> Move:
+    ours, theirs = trade.move[0], trade.move[1]
+    return Move(Stretch(ours[0], ours[1], ours[2]), Stretch(theirs[0], theirs[1], theirs[2]))
+
+
+@lean
+def berths_taken(
+    setting: Setting, state: State, layout: Layout, trades: np.ndarray, taken: np.ndarray
+) -> None:
+    """Put in `taken` how many more vehicles lay over at each departure, for each of `trades`."""
+    for k, trade in enumerate(trades):
+        count = lay_joints(setting, state, _move_of(trade))
+        _end_blocks(setting, state, layout, (trade.blocks[0], trade.blocks[1]), count, trade)
+        count_layovers(setting, state, count, ADD)
+        for at in range(len(state.laying_over)):
+            taken[k, at] = state.laying_over[at]
+        count_layovers(setting, state, count, REMOVE)
+        for at in range(len(state.laying_over)):
+            taken[k, at] -= state.laying_over[at]
 
 
 @lean
 def savings(
-    setting: Setting, state: State, delays: Delays, moves: np.ndarray, saved: np.ndarray
+    setting: Setting, state: State, delays: Delays, trades: np.ndarray, saved: np.ndarray
 ) -> None:
-    """Put in `saved` the mean lateness that each of `moves` saves by itself."""
-    for k in range(len(moves)):
-        ours, theirs = moves[k, 0], moves[k, 1]
-        move = Move(Stretch(ours[0], ours[1], ours[2]), Stretch(theirs[0], theirs[1], theirs[2]))
+    """Put in `saved` the mean lateness that each of `trades` saves by itself."""
+    for k, trade in enumerate(trades):
+        move = _move_of(trade)
         count = lay_joints(setting, state, move)
         relink(setting, state, count, ADD)
         splice(state, move)

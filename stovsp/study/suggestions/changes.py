@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
 from stovsp.learning.intervals import Estimate, paired_difference
 from stovsp.problem.blocks import blocks_of
 from stovsp.problem.naming import named_schedule, todays_block_ids
-from stovsp.problem.resources import HELD
+from stovsp.problem.resources import HELD, OF_PRACTICES
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import MOVED
@@ -17,11 +18,13 @@ from stovsp.problem.usage import usage
 from stovsp.simulation.kernel import mean_lateness
 from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.solvers.suggestions.best_trades import Trade
+from stovsp.solvers.suggestions.best_trades import Package, Trade
 from stovsp.solvers.suggestions.single_blocks import Retiming
 
 SAVED = ("knock_on_minutes", "delay_minutes")
 LATER = 0.5  # minutes that a task must lose on average to be named
+
+Option = Package | Retiming
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,12 @@ class Onward:
 
 @dataclass(frozen=True)
 class Change:
-    """What it `saves` in delay and `moves` in each limited figure, if it alone is taken.
+    """What it `saves` in delay and `moves` in each limited figure and practice, if it alone is taken.
 
     `later` has the tasks that it makes later, worst first, with the minutes that each loses.
-    A trade has two `sides`. A retiming has one, which gives nothing, and the `shifts` of its tasks.
+    A trade has two `sides`, and a package has two for each of its trades in turn. A retiming has
+    one, which gives nothing, and the `shifts` of its tasks. `changed` counts today's connections
+    that it undoes.
     """
 
     number: int
@@ -60,28 +65,34 @@ class Change:
     later: dict[str, float]
     onward: tuple[Onward, ...]
     shifts: dict[str, int] = field(default_factory=dict)
+    changed: int = 0
+
+    @property
+    def trades(self) -> list[tuple[Side, Side]]:
+        return list(zip(self.sides[::2], self.sides[1::2], strict=False))
 
 
 def ranked(
     prepared: PreparedDay,
-    trades: Sequence[Trade],
+    packages: Sequence[Package],
     retimings: Sequence[Retiming],
     scenarios: Scenarios,
     most: int,
-) -> list[Trade | Retiming]:
+) -> list[Option]:
     """Greedily by saving. A trade's blocks and new links were judged at today's times, so stay."""
     if not retimings:
-        return list(trades)
-    graph, chosen = prepared.day.graph, list[Trade | Retiming]()
+        return list(packages)
+    graph, chosen = prepared.day.graph, list[Option]()
     today = mean_lateness(graph, prepared.current, scenarios)
-    options: list[tuple[float, Trade | Retiming]] = [
-        *((today - mean_lateness(graph, _traded(prepared, [t]), scenarios), t) for t in trades),
+    options: list[tuple[float, Option]] = [
+        *((today - mean_lateness(graph, _traded(prepared, p.trades), scenarios), p) for p in packages),
         *((each.saved, each) for each in retimings),
     ]
     traded, retimed = set[int](), set[int]()
     for _, option in sorted(options, key=lambda pair: -pair[0]):
-        if isinstance(option, Trade):
-            tasks, ours, theirs = set().union(*option.blocks, *option.links), traded, retimed
+        if isinstance(option, Package):
+            tasks = {task for t in option.trades for run in (*t.blocks, *t.links) for task in run}
+            ours, theirs = traded, retimed
         else:
             tasks, ours, theirs = set(option.block), retimed, traded
         if tasks.isdisjoint(theirs):
@@ -90,9 +101,10 @@ def ranked(
     return chosen[:most]
 
 
-def with_changes(prepared: PreparedDay, changes: Sequence[Trade | Retiming]) -> Schedule:
+def with_changes(prepared: PreparedDay, changes: Sequence[Option]) -> Schedule:
     """Today's schedule with these changes made. Every block keeps its id."""
-    schedule = _traded(prepared, [each for each in changes if isinstance(each, Trade)])
+    packages = [each for each in changes if isinstance(each, Package)]
+    schedule = _traded(prepared, [trade for each in packages for trade in each.trades])
     shift = np.zeros(len(schedule.following), np.int64)
     for each in changes:
         if isinstance(each, Retiming):
@@ -130,7 +142,7 @@ def _traded(prepared: PreparedDay, trades: Sequence[Trade]) -> Schedule:
 
 
 def scored(
-    prepared: PreparedDay, options: Sequence[Trade | Retiming], scenarios: Scenarios
+    prepared: PreparedDay, options: Sequence[Option], scenarios: Scenarios
 ) -> list[Change]:
     """Each change alone against today, on `scenarios`."""
     graph, today, changes = prepared.day.graph, with_changes(prepared, []), []
@@ -140,7 +152,9 @@ def scored(
         _next_blocks(today),
     )
     delay, late = before.by_scenario(), before.lateness.mean(axis=1)
-    figures = [*HELD, *(name for name in MOVED if name in used)]
+    assert prepared.day.current is not None
+    inside = prepared.day.current.following != NONE
+    figures = [*HELD, *(name for name in (*MOVED, *OF_PRACTICES) if name in used)]
     for number, option in enumerate(options, start=1):
         schedule = with_changes(prepared, [option])
         shifts = (
@@ -161,6 +175,7 @@ def scored(
                     Onward(k, then, was[k]) for k, then in onward.items() if then != was[k]
                 ),
                 shifts={graph.ids[task]: minutes for task, minutes in shifts if minutes},
+                changed=int((inside & (schedule.following != today.following)).sum()),
             )
         )
     return changes
@@ -176,7 +191,7 @@ def _next_blocks(schedule: Schedule) -> dict[str, str | None]:
 
 
 def _sides(
-    prepared: PreparedDay, change: Trade | Retiming, today: Schedule, new: Schedule
+    prepared: PreparedDay, change: Option, today: Schedule, new: Schedule
 ) -> tuple[Side, ...]:
     graph, sides = prepared.day.graph, []
     assert today.block_ids is not None
@@ -184,7 +199,8 @@ def _sides(
     if isinstance(change, Retiming):
         name = today.block_ids[change.block[0]]
         return (Side(name, (), None, None, (then[name], now[name])),)
-    for run, gives, takes in zip(change.blocks, change.gives, change.gives[::-1], strict=True):
+    halves = (zip(t.blocks, t.gives, t.gives[::-1], strict=True) for t in change.trades)
+    for run, gives, takes in chain.from_iterable(halves):
         name, at = today.block_ids[run[0]], (gives or takes)[0]
         kept = [task for task in run if task not in gives]
         after = next((graph.ids[task] for task in reversed(kept) if task < at), None)
