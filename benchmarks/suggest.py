@@ -7,10 +7,11 @@ import stovsp
 from benchmarks.common import cpu_timed, publish, real_data
 from benchmarks.no_worse import ASSUME, FEEDS, bus_day
 from benchmarks.scale import enlarged
+from stovsp.problem.resources import OF_PRACTICES, RESOURCES
 from stovsp.study.figures import FIGURES
 
-HEADER = ["day", "changes", "trades allowed", "knock-on minutes saved"]
-HEADER += ["share of today's", "worse", "CPU time"]
+HEADER = ["day", "changes", "packages among them", "connections changed", "trades allowed"]
+HEADER += ["knock-on minutes saved", "share of today's", "worse", "CPU time"]
 
 
 def row(label, day, model=None, **options):
@@ -21,10 +22,15 @@ def row(label, day, model=None, **options):
     worse = [
         f"{FIGURES[name].label} {together.plan[name] - together.today[name]:+{FIGURES[name].form}}"
         for name in together.worse
+        if name not in OF_PRACTICES
     ]
+    practices = {RESOURCES[name].practice for name in together.worse if name in OF_PRACTICES}
+    worse += [name.replace("_", " ") for name in sorted(practices)]
     return [
         label,
         len(found.changes),
+        sum(len(change.trades) > 1 for change in found.changes),
+        together.changed,
         f"{found.found.possible:,}",
         f"{saved.mean:z,.0f}",
         f"{share.mean:.1f}% ({share.interval('.1f')})" if found.changes else "0",
@@ -43,6 +49,8 @@ def main():
     flights = stovsp.import_history(real_data() / "flights" / "alaska.csv", rules={"min_turn": 35})
     rows = [
         row("Michigan", michigan),
+        row("Michigan, `--like-today`", michigan, rules={"like_today": True}),
+        row("Michigan, `--max-changes 20`", michigan, rules={"max_changes": 20}),
         row("Michigan, 30 asked for", michigan, changes=30),
         row("Michigan, allowances", michigan, rules=loose),
         row("Michigan × 10", tenfold),

@@ -10,15 +10,14 @@ from tests.helpers import all_schedules, may_follow, reference_times, task, tiny
 HELD = "vehicles paid_hours blocks route_changes deadhead_minutes longest_block_hours".split()  # noqa: SIM905
 
 
-def operated_day(seed, tasks=8, types=("",), **rules):
+def operated_day(seed, tasks=8, types=("",), stretch=1, **rules):
     """A small bus day, with a current schedule that keeps the rules of connections."""
     rng, rows = np.random.default_rng(seed), []
     for i in range(tasks):
         start, (origin, destination) = 5 * int(rng.integers(32)), rng.choice(list("PPQ"), 2)
+        end = start + int(rng.choice([15, 25, 40]))
         rows.append(
-            task(
-                f"t{i}", start, start + int(rng.choice([15, 25, 40])), str(origin), str(destination)
-            )
+            task(f"t{i}", stretch * start, stretch * end, str(origin), str(destination))
             | {"route": str(rng.choice(["1", "1", "2"])), "vehicle_type": str(rng.choice(types))}
         )
     delays = {"run_delay": {row["task_id"]: rng.exponential(20, 6) - 5 for row in rows}}

@@ -192,14 +192,17 @@ def every_trade(day):
                 yield figures(day, [cut(day, run) for run in (*others, *new)])
 
 
-def test_the_first_change_is_the_best_of_all_trades():
+def test_the_first_change_is_the_best_of_all_trades_or_a_better_package():
     gains = 0
     for seed in range(12):
         day, allow = operated_day(seed, 11, pull_in_after=500), {"route_changes": seed % 2}
         today, found = todays(day), stovsp.suggest(day, rules={"allow": allow})
         best = min(t["delay_minutes"] for t in every_trade(day) if within(t, today, **allow))
         saved = found.changes[0].saves["delay_minutes"].mean if found.changes else 0
-        assert saved == pytest.approx(today["delay_minutes"] - best, abs=0.051)
+        if found.changes and len(found.changes[0].trades) > 1:
+            assert saved > today["delay_minutes"] - best
+        else:
+            assert saved == pytest.approx(today["delay_minutes"] - best, abs=0.051)
         gains += saved > 0
     assert gains >= 6
 

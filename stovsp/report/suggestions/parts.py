@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stovsp.problem.day import Day
 from stovsp.problem.limits import Breach
 from stovsp.report.page import Item, Part
+from stovsp.report.suggestions.chart import savings_chart
 from stovsp.report.suggestions.words import (
     accepted_in_words,
     change_in_words,
@@ -12,6 +13,7 @@ from stovsp.report.suggestions.words import (
     minutes_in_words,
 )
 from stovsp.study.suggestions.changes import Change
+from stovsp.study.today import AgainstToday
 
 _BREACHES_SHOWN = 20
 
@@ -36,6 +38,14 @@ def suggestions_part(
     taken = f"The plan on this page takes {accepted_in_words(accepted, len(changes))}."
     item = Item(table=(header, rows), row_tasks=about)
     return Part("Suggested changes", [*summary, taken], [item], ["Click a row to see its trips."])
+
+
+def savings_part(best_first: Sequence[AgainstToday]) -> Part:
+    """`best_first` has the first change, then the first two together, and so on."""
+    caption = "Knock-on minutes saved a day by the first change, the first two, and so on"
+    note = "The number above each point counts the connections of today's that are changed."
+    item = Item(caption, savings_chart(best_first))
+    return Part("The saving by number of changes", [], [item], [note])
 
 
 def breaches_part(breaches: Sequence[Breach]) -> Part:

@@ -19,7 +19,7 @@ from stovsp.solvers.search.charging.state import GarageState
 from stovsp.solvers.search.moves import State
 from stovsp.solvers.search.setting import Goal, Search, Setting, make_setting
 from stovsp.solvers.search.vehicles import make_state
-from stovsp.solvers.suggestions.packages import Pool, alone, choose, members, paid_for, summed
+from stovsp.solvers.suggestions.packages import Pool, alone, choose, members, paid_for
 from stovsp.solvers.suggestions.trades import (
     NOISE,
     TRADE,
@@ -33,7 +33,7 @@ from stovsp.solvers.suggestions.trades import (
 _FEW = 50  # of one block's trades: so few are not worth thinning out
 _SAMPLE = 96  # scenarios on which trades are first tried
 _PER_PAIR = 3  # trades that go on from there, of two blocks and with like effects on the totals
-_FINALISTS = 1000, 40  # tried on all scenarios: so many, and so many more for each change wanted
+_FINALISTS = 1000, 40  # single trades tried on all scenarios: so many, and so many per change
 _CREDIT = 2, 60.0  # what a trade may overspend, for others to pay: of a count, and in minutes
 _OWING_PAIRS = 20_000  # of blocks, about. On a large day, only the latest blocks get credit.
 BATCHES, ERRORS = 10, 4.0  # on drawn scenarios, a saving must be so many standard errors
@@ -82,10 +82,8 @@ def best_trades(prepared: PreparedDay, scenarios: Scenarios, most: int) -> Found
     pool = Pool(_needs(trades, garages is not None), _adds(trades, layout), saved, trades["links"])
 
     several = paid_for(pool, layout.room, layout.credit, most)
-    several = several[np.argsort(-pool.worth(several, summed(several, saved)), kind="stable")]
-    single = alone(np.flatnonzero(_fit(trades, layout)))
-    finalists = _FINALISTS[0] + _FINALISTS[1] * most
-    packages = np.vstack([single[:finalists], several[: 2 * finalists]])
+    single = np.flatnonzero(_fit(trades, layout))[: _FINALISTS[0] + _FINALISTS[1] * most]
+    packages = np.vstack([alone(single), several])
     if not len(packages):
         return Found([], possible, 0)
 

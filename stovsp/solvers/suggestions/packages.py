@@ -5,10 +5,10 @@ overspends keeps the limits beside one or two *payers*, which give back what it 
 is a row of numbers of trades, its spender first, filled up with NONE.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
@@ -18,10 +18,11 @@ from stovsp.problem.schedule import NONE
 from stovsp.solvers.suggestions.trades import NOISE
 
 SIZE = 3  # the most trades in a package
-_SPENDERS = 100, 20  # for which payers are sought: so many, and so many more for each change wanted
-_PER_BLOCK = 16  # of those spenders, as a block can be in only one change
+_PACKAGES = 1500, 60  # that are enough: so many, and so many more for each change wanted
+_SPENDERS = 3000  # the most for which payers are sought
+_TRIED, _PAID = 120, 16  # spenders of one block, as it can be in only one change
 _CHOICES = 5, 2  # payers kept for a spender, and for a spender with its first payer
-_PER_PAYER_LINK = 0.03  # the share of its saving that a package forfeits, so that few links change
+_PER_PAYER_LINK = 0.05  # the share of its saving that a package forfeits, so that few links change
 _NODES = 2000  # bounds the choice by work and not by time, so that it repeats
 
 
@@ -44,11 +45,8 @@ class Pool:
 
     def worth(self, packages: np.ndarray, saved: np.ndarray) -> np.ndarray:
         """What `packages` have `saved`, less a share for each link that their payers make."""
-        return saved * (1 - _PER_PAYER_LINK) ** summed(packages[:, 1:], self.links)
-
-
-def summed(packages: np.ndarray, of_trades: np.ndarray) -> np.ndarray:
-    return members(packages, len(of_trades)) @ of_trades
+        links = members(packages[:, 1:], len(self.links)) @ self.links
+        return saved * (1 - _PER_PAYER_LINK) ** links
 
 
 def members(packages: np.ndarray, trades: int) -> csr_array:
@@ -69,20 +67,20 @@ def paid_for(pool: Pool, room: np.ndarray, credit: np.ndarray, most: int) -> np.
     """
     can_be_paid = np.array([len(trades) > 0 for trades in pool.giving], bool)
     share = np.where(can_be_paid, room / most, room) + NOISE
-    found = {}
-    for spender in islice(_spenders(pool, share), _SPENDERS[0] + _SPENDERS[1] * most):
-        for package in _with_payers(pool, spender, share, np.maximum(credit, 1)):
+    spenders = np.flatnonzero((pool.saved > 0) & (pool.adds > share).any(axis=1))
+    tried, paid, found = Counter[int](), Counter[int](), {}
+    for spender in spenders.tolist():
+        blocks = pool.needs[spender, :2].tolist()
+        if any(tried[block] >= _TRIED or paid[block] >= _PAID for block in blocks):
+            continue
+        packages = list(_with_payers(pool, spender, share, np.maximum(credit, 1)))
+        tried.update(blocks)
+        paid.update(blocks if packages else ())
+        for package in packages:
             found.setdefault(frozenset(package), package + [NONE] * (SIZE - len(package)))
+        if len(found) >= _PACKAGES[0] + _PACKAGES[1] * most or tried.total() >= 2 * _SPENDERS:
+            break
     return np.array(list(found.values()), int).reshape(-1, SIZE)
-
-
-def _spenders(pool: Pool, share: np.ndarray) -> Iterator[int]:
-    times = np.zeros(pool.needs.max(initial=0) + 1, int)
-    for trade in np.flatnonzero((pool.saved > 0) & (pool.adds > share).any(axis=1)).tolist():
-        blocks = pool.needs[trade, :2]
-        if times[blocks].max() < _PER_BLOCK:
-            times[blocks] += 1
-            yield trade
 
 
 def _with_payers(

@@ -85,7 +85,10 @@ def ranked(
     graph, chosen = prepared.day.graph, list[Option]()
     today = mean_lateness(graph, prepared.current, scenarios)
     options: list[tuple[float, Option]] = [
-        *((today - mean_lateness(graph, _traded(prepared, p.trades), scenarios), p) for p in packages),
+        *(
+            (today - mean_lateness(graph, _traded(prepared, p.trades), scenarios), p)
+            for p in packages
+        ),
         *((each.saved, each) for each in retimings),
     ]
     traded, retimed = set[int](), set[int]()
@@ -141,9 +144,7 @@ def _traded(prepared: PreparedDay, trades: Sequence[Trade]) -> Schedule:
     return replace(schedule, vehicle_ids=owners)
 
 
-def scored(
-    prepared: PreparedDay, options: Sequence[Option], scenarios: Scenarios
-) -> list[Change]:
+def scored(prepared: PreparedDay, options: Sequence[Option], scenarios: Scenarios) -> list[Change]:
     """Each change alone against today, on `scenarios`."""
     graph, today, changes = prepared.day.graph, with_changes(prepared, []), []
     before, used, was = (
