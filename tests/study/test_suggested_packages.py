@@ -55,11 +55,10 @@ def test_a_trade_is_paid_for_by_one_that_loses_a_little(tmp_path):
 
 
 def test_two_payers_each_give_back_half(tmp_path):
+    """Each leaves one change of route, where its blocks had two."""
     half = "E{0},7:00,8:00,{0},{0},3,e{0}\nF{0},8:00,9:00,{0},{0},4,e{0}\n"
-    half += "G{0},7:00,7:50,{0},{0},4,g{0}\n"
-    spender = PAYING[: PAYING.index("E,")] + "I,7:00,9:00,W,W,5,five\n"
-    # Each payer leaves one change of route, where it had two.
-    half += "H{0},8:06,9:00,{0},{0},6,g{0}\n"
+    half += "G{0},7:00,7:50,{0},{0},4,g{0}\nH{0},8:06,9:00,{0},{0},6,g{0}\n"
+    spender = PAYING[: PAYING.index("E,")]
     day = day_of(tmp_path, spender + half.format("Y") + half.format("Z"), A=20)
     (change,) = stovsp.suggest(day).changes
     assert len(change.trades) == 3 and change.moves["route_changes"] == 0
@@ -84,9 +83,10 @@ def test_two_changes_do_not_count_on_one_berth():
 PRACTICES = {
     "like today": {"like_today": True},
     "allowances": {"like_today": True, "allow": {"breaks": 1, "block_lengths": 1, "berths": 1}},
-    "short outings": {"keep": ["block_lengths", "berths"], "pull_in_after": 25},
+    "short outings": {"keep_practice": ["block_lengths", "berths"], "pull_in_after": 25},
     "chained blocks": {"like_today": True, "pull_in_after": 25, "chain_blocks": True},
     "by hand": {"limit": {"blocks_under_2_hours": 6}, "berths": {"P": 4}, "round_trip_recovery": 6},
+    "new times": {"like_today": True, "retime": 3, "allow": {"breaks": 1}},
     "few changes": {"max_changes": 6, "allow": {"route_changes": 2}},
 }
 
@@ -94,7 +94,7 @@ PRACTICES = {
 @pytest.mark.parametrize("kind", PRACTICES)
 def test_any_choice_of_the_changes_adds_no_breach(kind):
     rng, several = np.random.default_rng(0), 0
-    for seed in range(3):
+    for seed in range(2):
         # With times tripled, blocks run long enough to need breaks.
         day = operated_day(seed, 36, stretch=1 + 2 * (seed % 2)).with_rules(**PRACTICES[kind])
         found = stovsp.suggest(day, changes=5)

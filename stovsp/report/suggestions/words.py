@@ -154,7 +154,7 @@ def saving_in_words(change: Change) -> str:
 
 
 def effects_in_words(day: Day, change: Change) -> list[str]:
-    """The figures and practices, the blocks' lengths, trips that lose, and what vehicles do next."""
+    """Figures and practices, the blocks' lengths, trips that lose, and what vehicles do next."""
     moved = _moves_in_words(change, HELD)
     lines = [f"In the day's figures: {moved}." if moved else "No figure that is limited changes."]
     if worse := _moves_in_words(change, [n for n in OF_PRACTICES if change.moves.get(n, 0) > 0]):

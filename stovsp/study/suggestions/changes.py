@@ -20,6 +20,7 @@ from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.suggestions.best_trades import Package, Trade
 from stovsp.solvers.suggestions.single_blocks import Retiming
+from stovsp.study.suggestions.room import Room
 
 SAVED = ("knock_on_minutes", "delay_minutes")
 LATER = 0.5  # minutes that a task must lose on average to be named
@@ -50,7 +51,7 @@ class Onward:
 
 @dataclass(frozen=True)
 class Change:
-    """What it `saves` in delay and `moves` in each limited figure and practice, if it alone is taken.
+    """What it `saves` in delay and `moves` in each limited figure and practice, if taken alone.
 
     `later` has the tasks that it makes later, worst first, with the minutes that each loses.
     A trade has two `sides`, and a package has two for each of its trades in turn. A retiming has
@@ -91,27 +92,34 @@ def ranked(
         ),
         *((each.saved, each) for each in retimings),
     ]
-    traded, retimed = set[int](), set[int]()
+    traded, retimed, unchanged = set[int](), set[int](), _traded(prepared, [])
+    room = Room(prepared, unchanged, retimings)
     for _, option in sorted(options, key=lambda pair: -pair[0]):
         if isinstance(option, Package):
             tasks = {task for t in option.trades for run in (*t.blocks, *t.links) for task in run}
-            ours, theirs = traded, retimed
+            ours, theirs, schedule = traded, retimed, _traded(prepared, option.trades)
         else:
-            tasks, ours, theirs = set(option.block), retimed, traded
-        if tasks.isdisjoint(theirs):
+            tasks = set(option.block)
+            ours, theirs, schedule = retimed, traded, _retimed(unchanged, [option])
+        if tasks.isdisjoint(theirs) and room.take(schedule):
             ours |= tasks
             chosen.append(option)
-    return chosen[:most]
+        if len(chosen) == most:
+            break
+    return chosen
 
 
 def with_changes(prepared: PreparedDay, changes: Sequence[Option]) -> Schedule:
     """Today's schedule with these changes made. Every block keeps its id."""
     packages = [each for each in changes if isinstance(each, Package)]
     schedule = _traded(prepared, [trade for each in packages for trade in each.trades])
+    return _retimed(schedule, [each for each in changes if isinstance(each, Retiming)])
+
+
+def _retimed(schedule: Schedule, retimings: Sequence[Retiming]) -> Schedule:
     shift = np.zeros(len(schedule.following), np.int64)
-    for each in changes:
-        if isinstance(each, Retiming):
-            shift[each.block] = each.shift
+    for each in retimings:
+        shift[each.block] = each.shift
     return replace(schedule, shift=shift) if shift.any() else schedule
 
 
