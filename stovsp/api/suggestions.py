@@ -124,13 +124,12 @@ class Suggestions:
     def save_report(self, path: PathLike, numbers: Iterable[int] | None = None) -> None:
         """A page with every change, and the schedule that takes those of `numbers`."""
         from stovsp.report.day.page import day_page
-        from stovsp.report.suggestions.parts import breaches_part, savings_part, suggestions_part
+        from stovsp.report.suggestions.parts import breaches_part, suggestions_part
 
         taken = self.numbered(numbers)
         plan, together = self.accept(taken), self.against_today(taken)
-        parts = [suggestions_part(plan.day, self.changes, taken, self.summary)]
-        if len(every := self.numbered()) > 1:
-            parts.append(savings_part([self.against_today(every[:count]) for count in every]))
+        best_first = [self.against_today(range(1, last + 1)) for last in self.numbered()]
+        parts = [suggestions_part(plan.day, self.changes, taken, self.summary, best_first)]
         parts += [breaches_part(self.breaches)] if self.breaches else []
         write_text(Path(path), day_page(plan.prepared, plan.schedule, plan.policy, together, parts))
 

@@ -16,36 +16,35 @@ from stovsp.study.suggestions.changes import Change
 from stovsp.study.today import AgainstToday
 
 _BREACHES_SHOWN = 20
+_CHART = "The saving so far, with the connections changed above each point"
 
 
 def suggestions_part(
-    day: Day, changes: Sequence[Change], accepted: Sequence[int], summary: Sequence[str]
+    day: Day,
+    changes: Sequence[Change],
+    accepted: Sequence[int],
+    summary: Sequence[str],
+    best_first: Sequence[AgainstToday],
 ) -> Part:
+    """`best_first` has the first change, then the first two together, and so on."""
     if not changes:
         return Part("Suggested changes", summary)
     header = ["change", "what to do", "knock-on minutes saved", "what else it moves"]
     rows = [
         [
             f"{change.number}{'' if change.number in accepted else ' (not taken)'}: {headline}",
-            " ".join(steps),
+            "\n".join(steps),
             minutes_in_words(change.saves["knock_on_minutes"]),
-            " ".join(effects_in_words(day, change)),
+            "\n".join(effects_in_words(day, change)),
         ]
         for change in changes
         for headline, *steps in [change_in_words(day, change)]
     ]
     about = [[*c.shifts, *(task for side in c.sides for task in side.gives)] for c in changes]
     taken = f"The plan on this page takes {accepted_in_words(accepted, len(changes))}."
-    item = Item(table=(header, rows), row_tasks=about)
-    return Part("Suggested changes", [*summary, taken], [item], ["Click a row to see its trips."])
-
-
-def savings_part(best_first: Sequence[AgainstToday]) -> Part:
-    """`best_first` has the first change, then the first two together, and so on."""
-    caption = "Knock-on minutes saved a day by the first change, the first two, and so on"
-    note = "The number above each point counts the connections of today's that are changed."
-    item = Item(caption, savings_chart(best_first))
-    return Part("The saving by number of changes", [], [item], [note])
+    items = [Item(_CHART, savings_chart(best_first))] if len(changes) > 1 else []
+    items.append(Item(table=(header, rows), row_tasks=about))
+    return Part("Suggested changes", [*summary, taken], items, ["Click a row to see its trips."])
 
 
 def breaches_part(breaches: Sequence[Breach]) -> Part:
