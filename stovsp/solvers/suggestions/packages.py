@@ -68,7 +68,8 @@ def paid_for(pool: Pool, room: np.ndarray, credit: np.ndarray, most: int) -> np.
     can_be_paid = np.array([len(trades) > 0 for trades in pool.giving], bool)
     share = np.where(can_be_paid, room / most, room) + NOISE
     spenders = np.flatnonzero((pool.saved > 0) & (pool.adds > share).any(axis=1))
-    tried, paid, found = Counter[int](), Counter[int](), {}
+    tried, paid = Counter[int](), Counter[int]()
+    found: dict[frozenset[int], list[int]] = {}
     for spender in spenders.tolist():
         blocks = pool.needs[spender, :2].tolist()
         if any(tried[block] >= _TRIED or paid[block] >= _PAID for block in blocks):
@@ -80,7 +81,7 @@ def paid_for(pool: Pool, room: np.ndarray, credit: np.ndarray, most: int) -> np.
             found.setdefault(frozenset(package), package + [NONE] * (SIZE - len(package)))
         if len(found) >= _PACKAGES[0] + _PACKAGES[1] * most or tried.total() >= 2 * _SPENDERS:
             break
-    return np.array(list(found.values()), int).reshape(-1, SIZE)
+    return np.array(list(found.values()), np.int64).reshape(-1, SIZE)
 
 
 def _with_payers(
