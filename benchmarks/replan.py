@@ -77,9 +77,11 @@ def buses():
     }
     yield row("Vilnius at 7:30", day, schedule, now, status)
     yield row("with two buses out and a road closed", day, schedule, now, status, **trouble)
+    many = schedule.vehicle_ids[schedule.first][::18].tolist()
+    yield row(f"with {len(many)} buses out", day, schedule, now, status, out_of_service=many)
     limits = {"max_overrun": 30, "cancel_cost": 200}
     yield row(
-        "with `max_overrun` and `cancel_cost` too",
+        "two out, a road closed, `max_overrun` and `cancel_cost`",
         day,
         schedule,
         now,
