@@ -16,7 +16,7 @@ from stovsp.problem.breaches import excused_connections
 from stovsp.problem.day import Day
 from stovsp.problem.limits import Breach
 from stovsp.problem.operations import Operations
-from stovsp.problem.scenarios import no_delays
+from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
 from stovsp.simulation.metrics import ENGINES, NOT_MODELLED
 from stovsp.solvers.exact import columns
@@ -120,6 +120,8 @@ def evaluate(
     ]
     if is_history(given) and given.rules.on_time_at == "start":
         notes.append("History models arrivals only, so on time at the start counts knock-on alone.")
+    if control.dispatch in ("scenarios", "learned") and scenarios.source is Kind.PLANNING:
+        notes.append("The dispatcher's draws come from these same scenarios, which flatters it.")
     if scenarios.source.assumed:
         notes.append("The delays are assumed, not observed.")
     return Evaluation(

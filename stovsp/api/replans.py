@@ -140,7 +140,7 @@ def replan(
         schedule=planned,
         now=now,
         status=_of_tasks(reported, kept, whole),
-        out=_out_of_service(out_of_service, names, whole),
+        out=_out_of_service(out_of_service, names, whole, _may_lack_vehicles(schedule, planned)),
         added=_added_minutes(stress, whole)[kept],
         operations=control,
     )
@@ -205,7 +205,16 @@ def _of_tasks(status: Status, kept: np.ndarray, day: Day) -> Status:
     return Status(*(getattr(status, each.name)[kept] for each in fields(status)))
 
 
-def _out_of_service(given: OutOfService, names: list[str], day: Day) -> dict[str, float]:
+def _may_lack_vehicles(given: ScheduleLike, schedule: Schedule) -> bool:
+    """A schedule that was planned again leaves out any vehicle that lost all its work."""
+    names = () if schedule.vehicle_ids is None else schedule.vehicle_ids
+    spares = any(name.startswith("spare-") for name in names)
+    return isinstance(given, Replan) or schedule.replanned or spares
+
+
+def _out_of_service(
+    given: OutOfService, names: list[str], day: Day, may_lack: bool
+) -> dict[str, float]:
     """Until when each is out."""
     if isinstance(given, Mapping):
         pairs = [(str(name), until) for name, until in given.items()]
@@ -220,10 +229,10 @@ def _out_of_service(given: OutOfService, names: list[str], day: Day) -> dict[str
         ]
         pairs = [(parts[0], parts[1] if parts[1:] else None) for parts in split]
     for name in (name for name, _ in pairs if name not in names):
-        raise InputError(
-            f"out_of_service: {name!r} is no vehicle with a task in the schedule"
-            f"{nearest(name, names)}"
-        )
+        fault = f"out_of_service: {name!r} is no vehicle with a task in the schedule"
+        if not (may_lack or name in day.tasks.current_vehicle):
+            raise InputError(fault + nearest(name, names))
+        log.warning("%s, so that changes nothing", fault)
     return {
         name: np.inf if until is None else read_moment(until, day, f"out_of_service {name} until")
         for name, until in pairs

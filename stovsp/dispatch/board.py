@@ -65,7 +65,7 @@ class Board(NamedTuple):
 def make_board(tasks: int, runs: list[list[int]], fleet: np.ndarray) -> Board:
     """Before the day begins. Vehicles beyond those of `runs` have no work."""
     nodes = np.zeros(tasks + len(fleet), NODE)
-    nodes["after"] = nodes["vehicle"] = NONE
+    nodes["after"] = nodes["vehicle"] = nodes["before"] = NONE
     nodes["not_before"] = -np.inf
     fleet["last"] = tasks + np.arange(len(fleet))
     board = Board(nodes, fleet, np.empty(tasks, np.int64))

@@ -36,11 +36,11 @@ def decide(room: Room, whereabouts: np.ndarray, now: float, every: float) -> np.
     return changed > 0
 
 
-@compiled()
+@compiled(no_cpython_wrapper=True)
 def decide_compiled(
     room: Room, whereabouts: np.ndarray, now: float, every: float, changes: np.ndarray
 ) -> None:
-    """`decide` with no call of OR-Tools. It adds to `changes`."""
+    """`decide` for compiled callers alone, with no call of OR-Tools. It adds to `changes`."""
     step = np.int64(0)  # a literal would have `next_exchange` compiled twice
     take_stock(room, whereabouts, now)
     while True:

@@ -58,7 +58,7 @@ def run_price(room: Room, moment: Moment, vehicle: int, run: np.ndarray, columns
     work, board, outlook = room.work, room.board, room.outlook
     price = day_price(work, board, outlook, room.weights, moment, vehicle, run, columns)
     if room.limits.any and price < np.inf:
-        price += penalty(work, board, room.limits, vehicle, run, outlook.left_over)
+        price += penalty(work, board, room.limits, vehicle, run, outlook.forecast)
     return price
 
 
@@ -86,7 +86,7 @@ def forecast(room: Room, moment: Moment, vehicle: int) -> None:
     for v in run[me.begun :]:
         task, node = work.tasks[v], board.nodes[v]
         own = outlook.draws[START, v, 0] + max(outlook.draws[RUN, v, 0], task.start - task.end)
-        node.ends = task.end + own if me.kind == NOBODY else outlook.left_over[v]
+        node.ends = task.end + own if me.kind == NOBODY else outlook.forecast[1, v]
         node.knock_on = node.ends - task.end - own
 
 

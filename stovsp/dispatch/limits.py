@@ -76,9 +76,9 @@ def _or_inf(limit: float | None) -> float:
 
 @inner
 def penalty(
-    work: Work, board: Board, limits: Limits, vehicle: int, run: np.ndarray, ends: np.ndarray
+    work: Work, board: Board, limits: Limits, vehicle: int, run: np.ndarray, times: np.ndarray
 ) -> float:
-    """For `run`, the vehicle's whole day, whose tasks to come have these forecast `ends`."""
+    """For `run`, the vehicle's whole day, whose tasks to come start and end at these `times`."""
     me, tasks = board.fleet[vehicle], work.tasks
     if me.kind == NOBODY:
         return 0.0
@@ -94,8 +94,8 @@ def penalty(
             elif at == 0 and me.begun == 0:
                 overrun = max(me.earliest - tasks[v].start, 0.0)
         if at >= me.begun:
-            overrun = max(overrun, ends[v] - latest)
-            total += _over(ends[v] - tasks[v].end - limits.latest_start, 60.0)
+            overrun = max(overrun, times[1, v] - latest)
+            total += _over(times[0, v] - tasks[v].start - limits.latest_start, 60.0)
             if at + 1 == len(run) or pulls_in(work, v, run[at + 1]):
                 length = tasks[v].end + work.pulls[1, me.depot, v] - began
                 total += _over(length - limits.longest_block, 60.0)
@@ -127,8 +127,9 @@ def _range_penalty(
 def set_stops(work: Work, board: Board, limits: Limits, vehicle: int, run: np.ndarray) -> None:
     """A vehicle keeps its garage. A call at a charger stays with its task, if there is time."""
     tasks, tables, home = work.tasks, limits.tables, board.fleet[vehicle].home
-    for each in range(len(tables.homes)):  # a spare is whatever its work needs
-        if home == NONE and tables.homes[each].kind == tasks[run[0]].kind:
+    for each, offered in enumerate(tables.homes):  # a spare is of whatever type its work needs
+        suits = board.fleet[vehicle].home == NONE and offered.kind == tasks[run[0]].kind
+        if suits and (home == NONE or offered.depot == board.fleet[vehicle].depot):
             home = each
     home = max(home, 0)
     limits.stops[len(tasks) + run[0]].charger = limits.planned[run[0]].top_up

@@ -79,7 +79,8 @@ class Outlook(NamedTuple):
 
     `ready` has when each vehicle is free, in each column. Its draws are made when first needed,
     and `drawn` has the time of that. The last entry is for `shocks`, of each kind and group.
-    `clock` is room for one vehicle's times, and `left_over` for a number for each task.
+    `clock` and `forecast` are room for the times of the vehicle that is being priced, and
+    `left_over` for what the shocks leave of each task's score.
     """
 
     draws: np.ndarray
@@ -92,6 +93,7 @@ class Outlook(NamedTuple):
     drawn: np.ndarray
     shocks: np.ndarray
     clock: np.ndarray
+    forecast: np.ndarray
     left_over: np.ndarray
 
 
@@ -108,6 +110,7 @@ def make_outlook(beliefs: Beliefs, times: np.ndarray, vehicles: int) -> Outlook:
         drawn=np.full(vehicles + 1, np.nan),
         shocks=np.zeros((len(beliefs.shares) + 2, tasks)),
         clock=np.zeros(columns),
+        forecast=np.zeros((2, tasks)),
         left_over=np.zeros(tasks),
     )
 

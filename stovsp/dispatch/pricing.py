@@ -55,7 +55,7 @@ def day_price(
 ) -> float:
     """`run` is its whole day. With one of `columns`, the forecast stands for the draws too.
 
-    It leaves each task's forecast end in `outlook.left_over`.
+    It leaves each task's forecast start and end in `outlook.forecast`.
     """
     me, nodes, draws, clock = board.fleet[vehicle], board.nodes, outlook.draws, outlook.clock
     if me.kind == NOBODY:
@@ -93,7 +93,8 @@ def day_price(
             if k:
                 drawn += knock_on
             else:
-                forecast, outlook.left_over[v] = knock_on, ends
+                forecast = knock_on
+                outlook.forecast[0, v], outlook.forecast[1, v] = release + knock_on, ends
         expected = drawn / (columns - 1) if columns > 1 else forecast
         price += weights.forecast * forecast + weights.expected * expected
         if task.start > moment.later:

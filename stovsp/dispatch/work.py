@@ -10,7 +10,7 @@ import numpy as np
 from stovsp.compiled import inlined
 from stovsp.dispatch.board import ANY
 from stovsp.problem.blocks import block_ends
-from stovsp.problem.check import ROUNDING, Terms, link_faults, must_pull_in
+from stovsp.problem.check import ROUNDING, TOO_SOON, Terms, link_faults, must_pull_in
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.places import Roads, travel_between
@@ -22,7 +22,6 @@ from stovsp.simulation.kernel import travel_after
 
 CHANGE_MINUTES = 10.0  # the price of a change, unless `change_cost` is set
 _NOTICE = {True: 30.0, False: 10.0}  # for flights, and for buses
-_TOO_SOON = 0b110  # the faults of a link that a late start makes good
 _ENOUGH_STANDING = 3  # vehicles at a place, for a swap there to be as good as sure
 _STANDING_AFTER = 20.0  # minutes after a task is due
 
@@ -154,7 +153,7 @@ def empty_run(work: Work, vehicle: Any, u: int, place: int, v: int, changed: boo
     if work.overnight and is_elsewhere(place, task.origin):
         return np.inf
     if u < len(work.tasks):
-        allowed = u < v and not link_faults(work.tasks, work.terms, u, v, minutes) & ~_TOO_SOON
+        allowed = u < v and not link_faults(work.tasks, work.terms, u, v, minutes) & ~TOO_SOON
     else:
         allowed = will_do(vehicle, task) and task.forced_previous == NONE
         allowed = allowed and minutes <= work.terms.max_deadhead + ROUNDING

@@ -1,5 +1,6 @@
 """The three dispatchers. Each is some weights on the same features, and what it believes."""
 
+import logging
 import zlib
 
 import numpy as np
@@ -16,6 +17,8 @@ from stovsp.policy.model import Model
 from stovsp.policy.prepare import delay_source
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.operations import Dispatch, Operations
+
+log = logging.getLogger(__name__)
 
 # Untuned, each waits as long as it can.
 BASELINES: dict[Dispatch, Weights] = {
@@ -57,6 +60,8 @@ def dispatcher_for(
     """None unless the operations ask for one. `day` has the rules that it inherits."""
     if (name := operations.dispatch) is None:
         return None
-    weights = weights_of(name, model)
+    weights, fitted = weights_of(name, model), model.dispatchers if model else None
+    if fitted and fitted.every != operations.dispatch_every:
+        log.warning("the model's dispatchers were fitted with dispatch_every = %g", fitted.every)
     beliefs = beliefs_of(day, name, model.delay_model if model else None, seed)
     return DayDispatcher(day, beliefs, weights, float(operations.dispatch_every))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stovsp.problem.check import FAULTS
+from stovsp.problem.check import FAULTS, TOO_SOON
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Breach, Limit
@@ -15,7 +15,6 @@ from stovsp.problem.usage import Usage
 
 Faults = Iterator[tuple[str, str]]  # each as the rule, and the words for it
 # The faults that a task which leaves late makes good, as bits.
-_TOO_SOON = sum(1 << bit for bit, rule in enumerate(FAULTS) if rule in ("overlap", "min_turn"))
 
 
 def breaches(day: Day, schedule: Schedule, limits: Iterable[Limit]) -> list[Breach]:
@@ -38,7 +37,7 @@ def excused_connections(day: Day, schedule: Schedule) -> int:
     """How many are too short on the timetable, and no breach because their task leaves late."""
     graph = as_run(day.without(schedule.cancelled).graph, schedule)
     links = graph.links_of(schedule)
-    return int(np.count_nonzero(graph.faults(links)[schedule.late[links.head]] & _TOO_SOON))
+    return int(np.count_nonzero(graph.faults(links)[schedule.late[links.head]] & TOO_SOON))
 
 
 def _of_tasks(limit: Limit, tasks: np.ndarray) -> Limit:
@@ -50,7 +49,7 @@ def _of_tasks(limit: Limit, tasks: np.ndarray) -> Limit:
 def _of_connections(graph: TaskGraph, schedule: Schedule) -> Faults:
     ids, links, places = graph.ids, graph.links_of(schedule), list(graph.travel.number)
     faults, wait = graph.faults(links), links.idle + graph.turn[links.tail]
-    faults[schedule.late[links.head]] &= ~_TOO_SOON
+    faults[schedule.late[links.head]] &= ~TOO_SOON
     for bit, (rule, words) in enumerate(FAULTS.items()):
         for i in np.flatnonzero(faults >> bit & 1):
             u, v = links.tail[i], links.head[i]

@@ -30,6 +30,7 @@ FAULTS = {
     "interlining": "the second route may not follow the first",
 }
 UNRUNNABLE = 0b1011  # no way there, no time, or another type: no rule could allow it
+TOO_SOON = 0b110  # overlap and min_turn, which a late start makes good
 _AGAINST_FORCED = 1 << len(FAULTS)  # told as the forced connection that is not made
 
 

@@ -138,7 +138,10 @@ class Day:
             forbidden=tuple(pair for pair in self.forbidden if gone.isdisjoint(pair)),
             transfers=tuple(t for t in self.transfers if gone.isdisjoint((t.before, t.after))),
         )
-        # A charger at a place that only those tasks knew would now pass for a misspelling.
+        # A rule for a place that only those tasks knew would now pass for a misspelling.
+        if self.rules.berths:
+            used = {*rest.tasks.origin, *rest.tasks.destination}
+            rest = rest.with_rules(berths={p: n for p, n in self.rules.berths.items() if p in used})
         chargers = self.rules.charger_kw
         if lost := chargers.keys() & (self.known_places - rest.known_places):
             return rest.with_rules(

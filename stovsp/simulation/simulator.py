@@ -216,6 +216,8 @@ class _Day:
             if self.room:
                 me.place, me.pinned = place, False
                 yield from self.await_orders(me)
+                if me.relieved:  # on its way to the task
+                    self.spares.put(me.battery)
             else:
                 yield from self.wait(me, place, self.graph.kind[task])
 
@@ -354,7 +356,7 @@ class _Day:
     def await_orders(self, me: _Vehicle) -> Process:
         """Wait until its next task can start, though a dispatcher may change which that is."""
         env = self.env
-        while True:
+        while not me.relieved:
             if me.task != NONE and me.place not in (NONE, self.graph.origin[me.task]):
                 yield from self.run_empty(me, self.approach[me.task])
                 continue

@@ -10,6 +10,7 @@ from stovsp.dispatch.replanning.result import Forecast
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
+from stovsp.problem.resources import OF_PRACTICES
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.usage import usage
 from stovsp.sources.files.moments import moment_text
@@ -28,7 +29,7 @@ def order_table(found: Replanned) -> pd.DataFrame:
     tasks = day.tasks
     for order in found.orders:
         v, place = order.task, tasks.origin[order.task]
-        planned = _planned_vehicles(found)[v]
+        planned = found.situation.planned_vehicles[v]
         rows.append(
             {
                 "change": order.change,
@@ -64,7 +65,7 @@ def dropped_table(found: Replanned) -> pd.DataFrame:
                 "origin": tasks.origin[v],
                 "destination": tasks.destination[v],
                 "due": moment_text(tasks.start[v], day, tasks.origin[v]),
-                "planned_vehicle": _planned_vehicles(found)[v],
+                "planned_vehicle": found.situation.planned_vehicles[v],
                 "why": "cancelled in the status" if status.cancelled[v] else why,
             }
         )
@@ -80,9 +81,17 @@ def forecast_table(found: Replanned) -> pd.DataFrame:
 
 
 def figures(found: Replanned) -> dict[str, dict[str, Any]]:
-    """Of the schedule left alone, and of the new one. Delay is of the tasks that have not left."""
+    """Of the schedule left alone, and of the new one. Delay is of the tasks that have not left.
+
+    A practice is among them where it gets worse.
+    """
     sides = {"before": (found.before, found.left_alone), "after": (found.after, found.schedule)}
-    return {name: _figures(found, *side) for name, side in sides.items()}
+    before, after = (_figures(found, *side) for side in sides.values())
+    kept = [name for name in OF_PRACTICES if after.get(name, 0) <= before.get(name, 0) + ROUNDING]
+    return {
+        side: {name: value for name, value in each.items() if name not in kept}
+        for side, each in zip(sides, (before, after), strict=True)
+    }
 
 
 def _figures(found: Replanned, forecast: Forecast, schedule: Schedule) -> dict[str, Any]:
@@ -96,7 +105,7 @@ def _figures(found: Replanned, forecast: Forecast, schedule: Schedule) -> dict[s
         "latest_start_minutes": float(late.max(initial=0)),
         "tasks_without_vehicle": int((forecast.vehicle == "").sum()),
         "overrun_minutes": _overrun(found, forecast, schedule),
-        **{name: used[name] for name in _USED},
+        **{name: used[name] for name in (*_USED, *OF_PRACTICES) if name in used},
     }
 
 
@@ -118,9 +127,3 @@ def _overrun(found: Replanned, forecast: Forecast, schedule: Schedule) -> float:
 
 def _as_planned(found: Replanned) -> Day:
     return found.situation.day.moved(found.situation.schedule.shift)
-
-
-def _planned_vehicles(found: Replanned) -> np.ndarray:
-    names = found.situation.schedule.vehicle_ids
-    assert names is not None
-    return names

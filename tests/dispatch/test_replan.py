@@ -1,5 +1,6 @@
 """`replan` on cases worked by hand, and against enumeration."""
 
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import stovsp
 from stovsp.problem.day import Vehicle
+from stovsp.problem.garages import Depot
 from tests.helpers import (
     HEADER,
     read_rows,
@@ -187,6 +189,43 @@ def test_the_empty_run_past_a_cancelled_trip_is_an_order():
     day, planned = shuttle()
     plan = stovsp.replan(day, planned, "6:40", status(a2={"cancelled": "yes"}))
     assert plan.orders[["vehicle", "task_id", "after_task"]].values.tolist() == [["V1", "a3", "a1"]]
+
+
+LINE = task("A", 420, 450), task("B", 460, 490), task("C", 500, 530), task("D", 420, 450)
+SPARE = {"spares": 1}
+
+
+def test_the_connection_over_a_cancelled_task_keeps_the_rules():
+    day = tiny_day(*LINE, forbidden=[("A", "C")])
+    plan = stovsp.replan(day, schedule_of("ABC", "D"), "7:10", status(B={"cancelled": "yes"}))
+    assert work(plan) == {"V1": "A", "V2": "DC"}
+
+
+def test_a_forced_connection_does_not_wait_for_a_vehicle_that_is_away():
+    day, away = tiny_day(*LINE[:3], forced=[("A", "B")]), "V1 until 14:00"
+    plan = stovsp.replan(day, schedule_of("ABC"), "7:10", out_of_service=away, operations=SPARE)
+    assert work(plan) == {"V1": "A", "spare-1": "BC"}
+
+
+def test_a_spare_comes_from_the_nearest_garage_with_room():
+    travel = {pair: far for g, far in (("G", 60), ("H", 10)) for pair in ((g, "X"), ("X", g))}
+    day = replace(tiny_day(*LINE[:3], travel=travel), depots=(Depot("G", 5), Depot("H", 5)))
+    morning = stovsp.schedule(tiny_day(*LINE[:3])).to_frame().assign(depot="H")
+    plan = stovsp.replan(day, morning, "7:25", out_of_service="V1", operations=SPARE)
+    assert set(plan.schedule.depot) == {"H"} and plan.figures["after"]["knock_on_minutes"] == 0
+
+
+def test_the_only_vehicle_may_be_out_and_the_day_planned_again_twice():
+    given = {"out_of_service": "V1", "operations": SPARE}
+    plan = stovsp.replan(tiny_day(*LINE[:3]), schedule_of("ABC"), "6:00", **given)
+    assert work(stovsp.replan(plan.day, plan, "6:30", **given)) == {"spare-1": "ABC"}
+
+
+def test_cancel_after_goes_by_the_start():
+    given = {"stress": "hours=8-9 minutes=20", "operations": {"cancel_after": 15}}
+    assert not stovsp.replan(
+        tiny_day(*LINE[:3]), schedule_of("ABC"), "7:10", **given
+    ).schedule.cancelled
 
 
 def test_a_vehicle_that_took_another_s_task_goes_on_with_that_day():

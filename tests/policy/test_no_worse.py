@@ -202,7 +202,8 @@ def test_more_long_blocks_are_told_and_can_be_prevented(tmp_path):
     said = run_cli(*command).out
     assert "Blocks of over 8 hours rise from 1 to 2" in said and "Nothing is worse" not in said
     said = run_cli("compare", day, "--no-worse", "--workers", 1).out
-    assert "No total is worse than today. Blocks of over 8 hours rise from 1 to 2" in said
+    assert "Worse than today: " in said and "blocks over 8 hours from 1 to 2" in said
+    assert "Blocks of over 8 hours rise from 1 to 2" in said
     broken = stovsp.evaluate(day, tmp_path / "s.csv", rules={"long_block_hours": 8}).breaches
     assert [each.detail for each in broken] == ["long_blocks is 2, and the limit is 1"]
     assert "The plan is today's" in run_cli(*command, "--long-block-hours", 8).out

@@ -65,9 +65,10 @@ class TestOnADesktop:
         return desktop
 
     def test_the_headline_says_what_got_better_and_worse(self, page):
-        better, worse, changed = page.locator(".verdict").all_inner_texts()
+        better, worse, advice, changed = page.locator(".verdict").all_inner_texts()
         assert "knock-on minutes from 15.0 to 0.0" in better
-        assert worse == "Worse: route changes from 1 to 2."
+        assert worse.startswith("Worse: route changes from 1 to 2; connections between routes that")
+        assert advice == "--like-today keeps today's practices."
         assert changed == "It changes 2 of today's 2 connections."
 
     def test_changed_blocks_come_first_and_the_rest_are_a_page_away(self, page):

@@ -18,6 +18,7 @@ D,7:20,8:20,X,X,blue,2
 """
 DELAYS = "scenario,task_id,run_delay\n1,A,10\n1,B,0\n1,C,0\n1,D,0\n"
 TRADE = {"allow": {"route_changes": 2}}
+WORSE = "route changes from 0 to 2; connections between routes that never interline from 0 to 2."
 STUDY = """
 policies = ["search", "current"]
 [days]
@@ -57,7 +58,7 @@ def test_a_saving_stands_beside_what_got_worse(tmp_path, model, policy):
     assert table["knock_on_minutes"].to_dict() == {policy: 0, "current": 10}
     assert table["route_changes"].tolist() == [2, 0]
     assert table["paid_hours"].tolist() == pytest.approx([320 / 60] * 2)
-    assert table.loc[policy, "worse_than_current"] == "route_changes"
+    assert table.loc[policy, "worse_than_current"] == "route_changes, new_interlining"
 
 
 def test_the_command_shows_every_limit_beside_todays(tmp_path):
@@ -65,7 +66,7 @@ def test_the_command_shows_every_limit_beside_todays(tmp_path):
     out = run_cli("compare", day, "--allow", "route_changes=2", "--workers", "1").out
     for column in ("empty minutes", "route changes", "paid hours", "blocks", "longest block"):
         assert column in out.splitlines()[1]
-    assert "search: Worse than today: route changes from 0 to 2." in out
+    assert f"search: Worse than today: {WORSE}" in out
     assert "Nothing is worse" in run_cli("compare", day, "--no-worse", "--workers", "1").out
 
 
@@ -102,9 +103,7 @@ allow = { route_changes = 2 }
     assert finding.startswith("One more route change would make no difference to knock-on delay")
     assert "nothing to gain" in finding and "No schedule was found with one fewer veh" in finding
     assert "2 more route changes would save 10.0 minutes" in finding
-    assert "Saves 10.0 minutes (no interval). Worse: route changes from 0 to 2." in (
-        result.report.read_text("utf-8")
-    )
+    assert f"Saves 10.0 minutes (no interval). Worse: {WORSE}" in result.report.read_text("utf-8")
     marked = '"name": "today", "type": "scatter", "x": [2.0], "y": [10.0]'  # 2 buses, 10 minutes
     assert marked in result.report.read_text("utf-8")
     assert max(searches) <= 7

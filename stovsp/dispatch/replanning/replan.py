@@ -51,7 +51,7 @@ def replan(situation: Situation, beliefs: Beliefs, weights: Weights) -> Replanne
     for rule in broken & _WITHOUT.keys():
         log.warning("the schedule itself breaks %s, so the new plan is not held to that", rule)
         start = start._replace(limits=start.limits._replace(**_WITHOUT[rule]))
-    moment = Moment(float(situation.now), np.inf, start.work.change * weights.change)
+    moment = Moment(float(situation.now), np.inf, start.work.change * max(weights.change, 0.0))
     forecast_all(start, moment)
     before = forecast_of(situation, start)
     while True:
@@ -59,12 +59,16 @@ def replan(situation: Situation, beliefs: Beliefs, weights: Weights) -> Replanne
         room = search(room, moment) if _is_amiss(start, before) else room
         after = forecast_of(situation, room)
         schedule = schedule_of(situation, room, after)
-        if not (_broken(situation, schedule) & _OF_CHARGE) - broken or not _hold(start, room):
+        newly = _broken(situation, schedule) - broken
+        if not newly & _OF_CHARGE or not _hold(start, room):
             break
+    for rule in sorted(newly):
+        log.warning("the new plan breaks %s, which `evaluate` lists in full", rule)
     fleet = room.board.fleet[: len(situation.names)]
     past = np.flatnonzero((fleet["price"] >= BREACH) & ~fleet["fixed"])
     orders = orders_of(situation, room, before, after)
-    left_alone, names = schedule_of(situation, start, before), [situation.names[i] for i in past]
+    names, runs_any = [situation.names[i] for i in past], (before.vehicle != "").any()
+    left_alone = schedule_of(situation, start, before) if runs_any else situation.schedule
     return Replanned(situation, left_alone, schedule, before, after, orders, names)
 
 

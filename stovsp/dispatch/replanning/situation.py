@@ -1,5 +1,6 @@
 """Put a schedule and a status on the board: what has run, where each vehicle is, what is open."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,9 @@ from stovsp.dispatch.outlook import RUN, START, Beliefs, make_outlook
 from stovsp.dispatch.pricing import Weights
 from stovsp.dispatch.work import Work, make_work
 from stovsp.errors import InputError
+from stovsp.problem.check import FAULTS, TOO_SOON
 from stovsp.problem.day import Day
+from stovsp.problem.garages import Garages
 from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.operations import Operations
 from stovsp.problem.schedule import NONE, Schedule
@@ -23,6 +26,9 @@ from stovsp.problem.stops import as_run
 from stovsp.problem.timetable import cancel_costs
 from stovsp.simulation.control_room import TIMES
 
+log = logging.getLogger(__name__)
+
+_DOUBTED = 60.0  # minutes overdue, at which a status may simply lack the arrival
 _LAST_RESORT = 1e5  # the price of dropping a task, where the user has set none
 _EXPLAINED = 1.0  # minutes by which an expected start may pass its vehicle's, and be no own delay
 _HOLDERS = 50  # of dropped tasks, beyond those that begin with some
@@ -49,6 +55,11 @@ class Situation:
         return vehicle_names(self.day, self.schedule, self.operations.spares)
 
     @property
+    def planned_vehicles(self) -> np.ndarray:
+        assert self.schedule.vehicle_ids is not None
+        return self.schedule.vehicle_ids
+
+    @property
     def cancel_costs(self) -> np.ndarray:
         """By task. It is infinite where the user has set none."""
         priced = "cancel_cost" in self.operations.model_fields_set
@@ -72,14 +83,18 @@ def set_up(situation: Situation, beliefs: Beliefs, weights: Weights) -> Room:
     fleet = _fleet(situation, graph, work)
     outlook = make_outlook(beliefs, np.full(len(graph), np.nan, TIMES), 0)
     outlook.draws[RUN, :, 0] += situation.added
-    begun, left, ran = [], [], np.full((2, len(graph)), np.nan)
+    begun, left, away = [], [], []
+    ran = np.full((2, len(graph)), np.nan)
     for vehicle, name in enumerate(situation.names):
         walk = _Walk(situation, graph, outlook.draws[:, :, 0], outlook.times, ran)
         done, to_come, lost = walk.follow(runs[vehicle], fleet[vehicle], name)
         runs[vehicle] = done + to_come
+        if to_come and situation.out.get(name, -np.inf) > graph.start[to_come[0]]:
+            away.append(to_come[0])
         begun.append(done[-1] if done else NONE)
         left += [lost] * bool(lost)
     _price_drops(situation, work, left)
+    _unforce(work.tasks, [*(run[0] for run in left), *away], situation.status.cancelled)
 
     holders = np.zeros(len(left) + min(_HOLDERS, len(graph)), VEHICLE)
     holders["kind"], holders["place"], holders["due"] = NOBODY, NONE, -np.inf
@@ -126,7 +141,20 @@ def _fleet(situation: Situation, graph: TaskGraph, work: Work) -> np.ndarray:
             spare["kind"] = kinds.get(own.type, ANY)
             spare["place"] = graph.travel.number.get(own.place, NONE) if at_a_place else NONE
             spare["fixed"] = own.type not in kinds or (at_a_place and spare["place"] == NONE)
+    if graph.garages:
+        _house(spares, planned, graph.garages)
     return np.append(planned, spares)
+
+
+def _house(spares: np.ndarray, planned: np.ndarray, garages: Garages) -> None:
+    """Each spare comes from the garage that is nearest to the day's tasks, of those with room."""
+    tables = garages.tables
+    distance = tables.out["minutes"].mean(axis=1)[tables.homes["depot"]]
+    room = tables.most - garages.counts(planned["home"])
+    for spare in spares:
+        home = tables.homes[np.lexsort((distance, room[tables.homes["row"]] <= 0))[0]]
+        spare["depot"] = home["depot"]
+        room[home["row"]] -= 1
 
 
 def _price_drops(situation: Situation, work: Work, left: list[list[int]]) -> None:
@@ -139,11 +167,14 @@ def _price_drops(situation: Situation, work: Work, left: list[list[int]]) -> Non
     for run in left:
         work.facts["loose"][run] = np.isinf(costs[run])
         work.facts["left_at"][run[-1]] = tasks["origin"][run[0]]
-    # A connection that cannot be made any more is forced no longer.
-    for v in [*(run[0] for run in left), *np.flatnonzero(situation.status.cancelled).tolist()]:
+
+
+def _unforce(tasks: np.ndarray, stranded: list[int], cancelled: np.ndarray) -> None:
+    """A connection that cannot be made any more is forced no longer."""
+    for v in [*stranded, *np.flatnonzero(cancelled).tolist()]:
         if (u := tasks["forced_previous"][v]) != NONE:
             tasks["forced_next"][u] = tasks["forced_previous"][v] = NONE
-    for u in np.flatnonzero(situation.status.cancelled & (tasks["forced_next"] != NONE)):
+    for u in np.flatnonzero(cancelled & (tasks["forced_next"] != NONE)):
         tasks["forced_previous"][tasks["forced_next"][u]] = NONE
 
 
@@ -182,14 +213,15 @@ class _Walk:
             done.append(v)
         until = self.situation.out.get(name, -np.inf)
         if until > now:
-            me["due"], me["fixed"] = max(self.ready, until), until == np.inf
+            me["due"] = max(self.ready, until, np.nan_to_num(me["due"], neginf=-np.inf))
+            me["fixed"] |= until == np.inf
         elif len(done) < len(run):
             self._set_off(run[len(done)], me)
         to_come: list[int] = []
         lost: list[int] = []
         for v in run[len(done) :]:
             self._expect(v, without_vehicle=bool(lost) or until > now)
-            stranded = np.isinf(self._empty_run(v)) and not self._as_planned(done + to_come, v)
+            stranded = not self._may_follow((to_come or done or [NONE])[-1], v)
             (lost if lost or me["fixed"] or stranded else to_come).append(v)
             self._pass(v)
         me["due"] = now if me["fixed"] else me["due"]
@@ -202,8 +234,17 @@ class _Walk:
         if 0 < minutes < np.inf and leaves < self.situation.now and not np.isnan(me["due"]):
             me["place"], me["due"] = self.graph.origin[v], leaves + minutes
 
-    def _as_planned(self, before: list[int], v: int) -> bool:
-        return self.situation.schedule.preceding[v] == (before[-1] if before else NONE)
+    def _may_follow(self, u: int, v: int) -> bool:
+        """The schedule's own connections stand. One that the status makes must keep the rules."""
+        if self.situation.schedule.preceding[v] == u:
+            return True
+        moves = self.place not in (NONE, self.graph.origin[v])
+        if moves and (self.situation.day.stays_overnight or np.isinf(self._empty_run(v))):
+            return False
+        if u == NONE:
+            return True
+        faults = self.graph.faults(self.graph.links(np.array([u]), np.array([v])))[0]
+        return not faults & ((1 << len(FAULTS)) - 1) & ~TOO_SOON
 
     def _empty_run(self, v: int) -> float:
         if self.place == NONE:
@@ -232,6 +273,13 @@ class _Walk:
         elif status.listed[v]:
             ends = max(ends, now)
         self.ready, self.place = ends + graph.turn[v], graph.destination[v]
+        if not arrived and np.isnan(given) and ends - left - length > _DOUBTED:
+            log.warning(
+                "status: %s is taken to be under way still, %.0f minutes after it should have "
+                "arrived. If it has, give its actual_end",
+                graph.ids[v],
+                ends - left - length,
+            )
         self.ran[:, v] = left, ends
         under_way = not arrived and np.isnan(given) and ends >= now
         me["place"], me["due"] = self.place, np.nan if under_way else self.ready

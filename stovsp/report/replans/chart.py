@@ -46,7 +46,7 @@ class _Row:
 def troubled_vehicles(found: Replanned) -> list[str]:
     """Those that are out, then those with the earliest orders, then the latest first."""
     situation, before, after = found.situation, found.before, found.after
-    planned = _planned(found)
+    planned = found.situation.planned_vehicles
     out = [name for name, until in situation.out.items() if until > situation.now]
     changed = [
         name
@@ -88,12 +88,6 @@ def replan_chart(found: Replanned, vehicles: list[str] | None = None) -> go.Figu
     return figure
 
 
-def _planned(found: Replanned) -> np.ndarray:
-    names = found.situation.schedule.vehicle_ids
-    assert names is not None
-    return names
-
-
 def _lateness(day: Day, forecast: Forecast) -> np.ndarray:
     """At its start, or at its end for a task that has left."""
     tasks = day.tasks
@@ -101,7 +95,7 @@ def _lateness(day: Day, forecast: Forecast) -> np.ndarray:
 
 
 def _rows(found: Replanned, vehicles: list[str]) -> list[_Row]:
-    before, after, planned = found.before, found.after, _planned(found)
+    before, after, planned = found.before, found.after, found.situation.planned_vehicles
     holder = np.where(before.vehicle == "", planned, before.vehicle)
     rows, y = [], 0.0
     for name in vehicles:
