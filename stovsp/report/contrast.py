@@ -42,7 +42,7 @@ def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = 
 def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
     """What is worse than in the operator's schedule, and any rise in its long blocks."""
     worse, long = worse_in_words(contrast, than), contrast.long_blocks
-    spent = ["--like-today keeps today's practices."] * any(
+    spent = ["With no allowance, --like-today keeps today's practices."] * any(
         n in OF_PRACTICES for n in contrast.worse
     )
     if not long or round(long["plan"], 1) <= round(long["today"], 1):

@@ -86,7 +86,9 @@ class Performance:
         schedules = [_relinked(planned, following.copy()) for following in days.T]
         used = [usage(graph, each) | {"cost": known_cost(graph, each)} for each in schedules]
         found = {name: np.array([each[name] for each in used])[which.ravel()] for name in used[0]}
-        del found["vehicles"]
+        # What no change has touched stays the timetable's, and needs no interval.
+        as_planned = usage(graph, planned) | {"vehicles": found["vehicles"], "cost": np.nan}
+        found = {name: each for name, each in found.items() if (each != as_planned[name]).any()}
         changes = self.dispatched.changes.sum(axis=0)
         cost = found["cost"] - known_cost(graph, planned) + self.dispatched.change_cost * changes
         return found | {"changes": changes, "cost": cost}

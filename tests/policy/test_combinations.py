@@ -31,6 +31,7 @@ FEATURES = {
     "forbidden": lambda day: replace(day, forbidden=(("t0-1", "t0-2"),)),
     "no_worse": lambda day: day.with_rules(allow={"route_changes": "2", "blocks": "1"}),
     "retime": lambda day: day.with_rules(retime=2),
+    "like_today": lambda day: day.with_rules(like_today=True),
 }
 # What a refusal may name besides the features themselves.
 CAUSES = (*HELD, "vehicles are needed", "plugs", "shifts")
@@ -173,4 +174,4 @@ def test_a_plan_is_accepted_or_the_refusal_names_its_cause(seed, command, tmp_pa
     except (stovsp.InputError, stovsp.NoSolutionError) as refusal:
         assert any(cause in str(refusal) for cause in (*names, *CAUSES)), refusal
         # Today's own blocks, cut where they must be, would do under any other combination.
-        assert {"no_worse", "max_vehicles", "retime"} & set(names), refusal
+        assert {"no_worse", "like_today", "max_vehicles", "retime"} & set(names), refusal

@@ -68,7 +68,7 @@ class TestOnADesktop:
         better, worse, advice, changed = page.locator(".verdict").all_inner_texts()
         assert "knock-on minutes from 15.0 to 0.0" in better
         assert worse.startswith("Worse: route changes from 1 to 2; connections between routes that")
-        assert advice == "--like-today keeps today's practices."
+        assert advice == "With no allowance, --like-today keeps today's practices."
         assert changed == "It changes 2 of today's 2 connections."
 
     def test_changed_blocks_come_first_and_the_rest_are_a_page_away(self, page):
