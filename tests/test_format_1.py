@@ -97,3 +97,11 @@ def test_a_schedule_that_drops_tasks_and_lets_others_leave_late(tmp_path):
         result = stovsp.evaluate(each, REPLANNED / "schedule.csv")
         assert {name: result.figures[name] for name in expected} == pytest.approx(expected)
         assert result.breaches == []
+
+
+def test_history_with_planned_blocks():
+    day = stovsp.read_day(FROZEN.with_name("format-1-planned"))
+    # x1 ends 20 late. As planned x2 waits 15 and x3 then 10; as run, the other bus took both.
+    for policy, waited in (("planned", 25), ("current", 0)):
+        result = stovsp.evaluate(day, stovsp.schedule(day, policy=policy))
+        assert result.figures["knock_on_minutes"] == waited

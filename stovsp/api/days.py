@@ -88,6 +88,7 @@ def import_history(
     keep: Sequence[str] = (),
     types: PathLike | pd.DataFrame | None = None,
     aircraft: bool = False,
+    whole_timetable: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
     encoding: str = "utf-8",
@@ -101,7 +102,8 @@ def import_history(
     `carriers` picks airlines by code, `timezone` is the local zone for times in UTC, and `keep`
     names further columns to carry into the tasks as context.
     `types` is a table of `vehicle` and `vehicle_type`, and each task keeps the type that ran it.
-    `aircraft` says that a plain table is of flights. See `help(stovsp)` for the rest.
+    `aircraft` says that a plain table is of flights. With `whole_timetable`, a day has every trip
+    of the feed, and those that the records lack are unobserved. See `help(stovsp)` for the rest.
     The result has `days`, one for each date, and `to_frame()`, which summarises them.
     """
     reading = Reading(encoding, columns or {}, date_order)
@@ -115,6 +117,7 @@ def import_history(
         feed=Path(feed) if feed else None,
         types=types if types is None or isinstance(types, pd.DataFrame) else Path(types),
         aircraft=aircraft,
+        whole_timetable=whole_timetable,
     )
     reading.check_columns()
     if out is not None:

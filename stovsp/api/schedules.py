@@ -16,7 +16,7 @@ from stovsp.errors import InputError
 from stovsp.policy import explanation
 from stovsp.policy.explanation import Explanation
 from stovsp.policy.model import Model
-from stovsp.policy.planner import Planner, default_policy
+from stovsp.policy.planner import OPERATORS, Planner, default_policy
 from stovsp.policy.prepare import fresh_draws, prepare
 from stovsp.policy.result import Interrupted, Stage
 from stovsp.policy.season import Start, in_season
@@ -158,7 +158,7 @@ def make_plan(
     prepared = PreparedDay(prepare(as_day(day, trained, rules), trained, seed))
     name = policy or default_policy(prepared.day.rules, trained)
     implied = prepared.extra_vehicles != prepared.day.rules.extra_vehicles
-    if implied and name != "current" and not prepared.day.rules.holds_today:
+    if implied and name not in OPERATORS and not prepared.day.rules.holds_today:
         log.warning("vehicles have no price and no limit, so extra_vehicles is taken as 0")
     planner, interrupted = Planner(name, trained, polish, time_limit), False
     name, began = planner.named_for([prepared.day]), search_clock()

@@ -20,6 +20,7 @@ from stovsp.cli.options import (
 from stovsp.cli.output import print_frame, print_json, print_table
 from stovsp.report.words import rules_in_words
 from stovsp.sources.city.settings import City
+from stovsp.sources.history.blocks import NOT_RECORDED
 from stovsp.study.figures import FIGURES
 
 OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write the days in.")]
@@ -70,13 +71,17 @@ def import_history(
     aircraft: Annotated[
         bool, typer.Option("--aircraft", help="A plain table is of flights, and not of buses.")
     ] = False,
+    whole_timetable: Annotated[
+        bool, typer.Option("--whole-timetable", help="Plan every trip of --feed, recorded or not.")
+    ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Make days from US on-time records, TIDES, GTFS-Realtime, or a plain table of trips."""
     history = stovsp.import_history(
         records, rules=given.rules, carriers=carrier or (), timezone=timezone, keep=keep or (),
-        feed=feed, types=types, aircraft=aircraft, out=out, overwrite=overwrite, **given.reading,
+        feed=feed, types=types, aircraft=aircraft, whole_timetable=whole_timetable, out=out,
+        overwrite=overwrite, **given.reading,
     )  # fmt: skip
     tally = history.tally
     frame = history.to_frame()
@@ -87,7 +92,7 @@ def import_history(
         more: dict[str, Any] = {"damaged": tally.damaged, "achieved_turn": history.achieved_turn}
         more |= {"aircraft": history.aircraft, "types": history.types}
         return print_json(counts | why | more)
-    kept = f"{frame['tasks'].sum():,} of {tally.rows:,} {tally.unit}"
+    kept = f"{frame['tasks'].sum() - tally.notes[NOT_RECORDED]:,} of {tally.rows:,} {tally.unit}"
     print(f"Kept {kept}, as {len(frame)} day(s) in {out}")
     _print_counts("", tally.skipped + tally.notes)
     _print_counts("Kept without an actual time that cannot be believed:", tally.doubted)

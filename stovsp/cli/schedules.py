@@ -9,6 +9,7 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.resources import OF_PRACTICES
 from stovsp.report.contrast import contrast_in_words, contrast_table, worth_in_words
 from stovsp.report.words import ONLY_DELAYS, rules_in_words
@@ -62,11 +63,11 @@ def schedule(
         expected.figures.update(lower_bound=plan.lower_bound, gap=gap)
     if plan.least_delay is not None:
         expected.figures["least_delay"] = plan.least_delay
-    if trained and plan.day.rules.holds_today and plan.policy != "current":
+    if trained and plan.day.rules.holds_today and plan.policy not in OPERATORS:
         expected.notes.append(ONLY_DELAYS)
     for path in outputs:
         plan.save(path)
-    contrast = plan.against_today if plan.policy != "current" or plan.day.leeway.any else None
+    contrast = plan.against_today if plan.policy not in OPERATORS or plan.day.leeway.any else None
     if as_json:
         more = {
             "policy": plan.policy,

@@ -5,15 +5,15 @@ Everything here goes by the timetable and the vehicle ids. No actual time comes 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
-from stovsp.problem.schedule import unused_name
-from stovsp.problem.timetable import Timetable, clock_text, make_timetable
+from stovsp.problem.schedule import Schedule, unused_name
+from stovsp.problem.timetable import PLANNED_BLOCK, Timetable, clock_text, make_timetable
 
 OVERLAP = "two tasks at once on the timetable"
 NO_TIME = "no time to get to the next task"
@@ -54,43 +54,70 @@ class WholeDays:
 
 
 def whole_days(day: Day, bridges: Bridges | None = None) -> WholeDays:
-    """`bridges` says how a vehicle may have gone from one task to a later one that is elsewhere."""
+    """`bridges` says how a vehicle may have gone from one task to a later one that is elsewhere.
+
+    Planned blocks are made whole in the same way, and the counts are of the vehicles as run.
+    """
     tasks = day.tasks
-    joins, splits = Counter[str](), Counter[str]()
     start = tasks.start.copy()
-    vehicle = tasks.current_vehicle.copy()
-    names = set(vehicle)
-    crossed = dict[tuple[int, int], Bridge]()
-    for run in day.current.runs if day.current else []:
+    # Beside planned blocks, a swap made on the day must not move the timetable that plans see.
+    run = _joined(day, day.current, tasks.current_vehicle, bridges, not tasks.has_planned)
+    columns, crossed, holds = {"current_vehicle": run.vehicle}, run.crossed, run.holds
+    if tasks.has_planned:
+        planned = _joined(day, day.today, tasks.todays_vehicle, bridges, True)
+        columns[PLANNED_BLOCK] = planned.vehicle
+        crossed, holds = crossed | planned.crossed, planned.holds
+    for u, v in holds:
+        start[v] = tasks.end[u]
+    day = _with_ways(day, crossed, start)
+    moved, order = _rebuilt(tasks, start, columns)
+    day, short = _with_short_turns(replace(day, tasks=moved))
+    joins = run.joins + Counter({SHORT_TURN: short})
+    return WholeDays(day, order, (start - tasks.start)[order], joins, run.splits)
+
+
+@dataclass(frozen=True, eq=False)
+class _Joined:
+    """Each task's `vehicle` after any splits, and the links that need a bridge or a hold."""
+
+    vehicle: np.ndarray
+    crossed: dict[tuple[int, int], Bridge] = field(default_factory=dict)
+    holds: list[tuple[int, int]] = field(default_factory=list)
+    joins: Counter[str] = field(default_factory=Counter)
+    splits: Counter[str] = field(default_factory=Counter)
+
+
+def _joined(
+    day: Day, schedule: Schedule | None, given: np.ndarray, bridges: Bridges | None, may_hold: bool
+) -> _Joined:
+    tasks, found, names = day.tasks, _Joined(given.copy()), set(given)
+    vehicle = found.vehicle
+    for run in schedule.runs if schedule else []:
         ends = [run[0]]  # of the parts so far, the one used last coming first
         for v in run[1:]:
-            ways = {u: _way(day, u, v, bridges) for u in ends}
+            ways = {u: _way(day, u, v, bridges, may_hold) for u in ends}
             # A stray task in the records then costs one part, and the day goes on around it.
             u = min(ends, key=lambda u: _PREFERRED.index(type(ways[u])))
             if isinstance(way := ways[u], str):
                 vehicle[v] = unused_name(vehicle[run[0]], names)
-                splits[way] += 1
+                found.splits[way] += 1
             else:
                 ends.remove(u)
                 vehicle[v] = vehicle[u]
                 if way:
-                    crossed[u, v] = way
-                    joins[way.kind] += 1
-                elif start[v] < tasks.end[u] - ROUNDING and tasks.destination[u] == tasks.origin[v]:
-                    start[v] = tasks.end[u]
-                    joins[HELD] += 1
+                    found.crossed[u, v] = way
+                    found.joins[way.kind] += 1
+                elif tasks.start[v] < tasks.end[u] - ROUNDING:
+                    found.holds.append((u, v))
+                    found.joins[HELD] += 1
             ends.insert(0, v)
-    held = start - tasks.start
-    day = _with_ways(day, crossed, start)
-    moved, order = _rebuilt(tasks, start, vehicle)
-    day, short = _with_short_turns(replace(day, tasks=moved))
-    return WholeDays(day, order, held[order], joins + Counter({SHORT_TURN: short}), splits)
+    return found
 
 
 _PREFERRED = (type(None), Bridge, str)
 
 
-def _way(day: Day, u: int, v: int, bridges: Bridges | None) -> Bridge | str | None:
+def _way(day: Day, u: int, v: int, bridges: Bridges | None, may_hold: bool) -> Bridge | str | None:
     """None if `v` can follow `u` as the day stands; else a bridge, or why there is none."""
     tasks = day.tasks
     gap = tasks.start[v] - tasks.end[u] + ROUNDING
@@ -98,7 +125,8 @@ def _way(day: Day, u: int, v: int, bridges: Bridges | None) -> Bridge | str | No
     if tasks.vehicle_type[u] != tasks.vehicle_type[v]:
         return OTHER_TYPE
     if here or gap < 0:
-        return None if here and (gap >= 0 or tasks.end[u] < tasks.end[v]) else OVERLAP
+        can_wait = may_hold and tasks.end[u] < tasks.end[v]
+        return None if here and (gap >= 0 or can_wait) else OVERLAP
     known = day.graph.links(np.array([u]), np.array([v])).travel[0]
     if np.isfinite(known):
         return None if known <= gap else NO_TIME
@@ -136,9 +164,9 @@ def _with_ways(day: Day, crossed: dict[tuple[int, int], Bridge], start: np.ndarr
 
 
 def _rebuilt(
-    tasks: Timetable, start: np.ndarray, vehicle: np.ndarray
+    tasks: Timetable, start: np.ndarray, vehicles: dict[str, np.ndarray]
 ) -> tuple[Timetable, np.ndarray]:
-    columns = {**vars(tasks), **tasks.columns, "start": start, "current_vehicle": vehicle}
+    columns = {**vars(tasks), **tasks.columns, **vehicles, "start": start}
     names = {*Timetable.__dataclass_fields__, *tasks.columns} - {"ids", "columns"}
     columns = {name: values for name, values in columns.items() if name in names}
     if (held := start > tasks.start).any():
@@ -149,10 +177,10 @@ def _rebuilt(
 
 def _with_short_turns(day: Day) -> tuple[Day, int]:
     """Allow each turn that the operator planned shorter than the rule."""
-    if day.current is None:
-        return day, 0
-    links = day.graph.links_of(day.current)
-    turn = day.tasks.min_turn.copy()
-    short = links[links.idle < 0]
-    turn[short.tail] = np.maximum(short.idle + day.graph.turn[short.tail], 0)
-    return replace(day, tasks=replace(day.tasks, min_turn=turn)), len(short)
+    turn, count = day.tasks.min_turn.copy(), 0
+    for schedule in filter(None, (day.today, day.current)):
+        links = day.graph.links_of(schedule)
+        short = links[links.idle < 0]
+        allowed = np.maximum(short.idle + day.graph.turn[short.tail], 0)
+        turn[short.tail], count = np.fmin(turn[short.tail], allowed), len(short)
+    return replace(day, tasks=replace(day.tasks, min_turn=turn)), count

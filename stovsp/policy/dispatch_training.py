@@ -20,7 +20,7 @@ from stovsp.learning.space import Space
 from stovsp.learning.training import fit, hold_out
 from stovsp.policy.dispatchers import BASELINES, beliefs_of
 from stovsp.policy.model import Dispatchers, Model, Training, Verdict
-from stovsp.policy.planner import Planner, is_flow
+from stovsp.policy.planner import Planner, is_flow, operators_policies
 from stovsp.policy.prepare import draw, inherit, with_scenarios
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.operations import Dispatch
@@ -159,7 +159,7 @@ def _instance(
     day = inherit(replace(given), model)
     planned = with_scenarios(day, delay_model, settings.seed)
     # Where a plan takes a long search, the operator's own stands in for it.
-    name = "learned" if is_flow(day) or day.current is None else "current"
+    name = "learned" if is_flow(day) or day.today is None else operators_policies([day])[0]
     planner = Planner(name, model, seconds=None if is_flow(day) else 5.0, retimes=False)
     schedule = planner(PreparedDay(planned), [settings.seed])[0].schedule
     met = day.outcomes or day.scenarios or draw(day, delay_model, settings.seed, Use.VALIDATION)

@@ -36,9 +36,10 @@ from stovsp.solvers.search.setting import Goal, Search
 
 log = logging.getLogger(__name__)
 
-BASELINES = ("deterministic", *PRICED, "even", "current")
+OPERATORS = ("planned", "current")  # where a day has both, today's schedule is the first
+BASELINES = ("deterministic", *PRICED, "even", *OPERATORS)
 POLICIES = ("learned", "polished", "exact", "search", "unshifted", *BASELINES)
-UNMOVED = ("current", "unshifted")
+UNMOVED = (*OPERATORS, "unshifted")
 SECONDS = 60.0  # for any search, unless a time limit is given
 SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
 _OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths")
@@ -97,7 +98,7 @@ class Planner:
         """Every stage but retiming. A search within today's limits begins at `start`, or today."""
         day, deadline = prepared.day, search_clock() + self._limit
         if self._keeps_today:
-            return [Result(prepared.current)]
+            return [Result(prepared.operators(self.name))]
         if self.name == "unshifted":
             return replace(self, name=default_policy(day.rules, self.model)).blocks(prepared, seeds)
         refuse_impossible(prepared)
@@ -149,7 +150,7 @@ class Planner:
 
     @property
     def _keeps_today(self) -> bool:
-        return self.name == "current" and not self.polished
+        return self.name in OPERATORS and not self.polished
 
     @property
     def _simulates(self) -> bool:
@@ -167,8 +168,8 @@ class Planner:
         return partial(PRICED.get(self.name, PRICED["decay"]), prepared, tuning)
 
     def _flows(self, prepared: PreparedDay, seeds: Sequence[int]) -> list[Result]:
-        if self.name == "current" and not has_range(prepared.day):
-            return [Result(prepared.current)]
+        if self.name in OPERATORS and not has_range(prepared.day):
+            return [Result(prepared.operators(self.name))]
         stages = Stage.PRICE, Stage.FLOW
         if self.name == "deterministic":
             found = (deterministic(prepared, seed) for seed in seeds)
@@ -196,7 +197,7 @@ class Planner:
         of_flow = [each for each in prepared.limits if each.rule not in _OF_THE_SEARCH]
         for breach in breaches(day, start.schedule, of_flow):
             raise InputError(
-                f"{day.name}: `current` cannot be polished, as it breaks {breach.rule}: "
+                f"{day.name}: `{self.name}` cannot be polished, as it breaks {breach.rule}: "
                 f"{breach.detail}"
             )
         # Sampled costs are shrunk toward prices, and only these two stand for the cost of delay.
@@ -252,9 +253,15 @@ def default_policy(rules: Rules, model: Model | None) -> str:
     return "learned" if model else "search" if rules.holds_today else "deterministic"
 
 
+def operators_policies(days: Sequence[Day]) -> list[str]:
+    """Those that all the days have, with today's schedule first."""
+    has = (all(day.tasks.has_planned for day in days), all(day.current for day in days))
+    return [name for name, known in zip(OPERATORS, has, strict=True) if known]
+
+
 def rival_policy(name: str, model: Model | None, seconds: float | None = None) -> Planner:
-    """Here `current` is never retimed, as it is what the others are set against."""
-    return Planner(name, model, seconds=seconds, retimes=name != "current")
+    """Here the operator's schedule is never retimed, as it is what the others are set against."""
+    return Planner(name, model, seconds=seconds, retimes=name not in OPERATORS)
 
 
 def model_signals(model: Model, prepared: PreparedDay) -> Signals:

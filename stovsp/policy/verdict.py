@@ -8,7 +8,7 @@ from stovsp.errors import NoSolutionError
 from stovsp.learning.intervals import paired_difference
 from stovsp.policy.instance import DayInstance
 from stovsp.policy.model import Model, Verdict
-from stovsp.policy.planner import Planner, is_flow
+from stovsp.policy.planner import Planner, is_flow, operators_policies
 from stovsp.problem.day import Day
 from stovsp.problem.operations import QUIET
 from stovsp.simulation.metrics import run_schedule
@@ -19,7 +19,7 @@ _SEARCHED_DAYS, _SECONDS, _EFFORT = 2, 5.0, 0.1  # where each plan needs a searc
 
 def strongest_baselines(days: Sequence[Day]) -> list[str]:
     if all(day.rules.holds_today for day in days):  # any other would be the same search
-        return ["current"]
+        return operators_policies(days)[:1]
     return ["decay", "buffer", "expected-delay"]
 
 

@@ -15,7 +15,7 @@ from stovsp.problem.places import Places
 from stovsp.problem.practices import Practices, find_practices, with_practices
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios
-from stovsp.problem.schedule import Schedule, current_schedule
+from stovsp.problem.schedule import Schedule, operators_schedule
 from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
 from stovsp.problem.transfers import Transfer
@@ -67,9 +67,9 @@ class Day:
     def practices(self) -> Practices | None:
         """Today's. They are counted for buses that are planned in blocks, and wherever kept."""
         counted = self.rules.in_blocks and (self.rules.keeps_blocks or not self.stays_overnight)
-        if self.found or not (counted and self.current):
+        if self.found or not (counted and self.today):
             return self.found
-        return find_practices(self._plain_graph, self.tasks, self.current)
+        return find_practices(self._plain_graph, self.tasks, self.today)
 
     @property
     def stays_overnight(self) -> bool:
@@ -106,7 +106,14 @@ class Day:
     @cached_property
     def current(self) -> Schedule | None:
         """The operator's own schedule, if the tasks have a `current_vehicle`."""
-        return current_schedule(self.tasks)
+        return operators_schedule(self.tasks.ids, self.tasks.current_vehicle)
+
+    @cached_property
+    def today(self) -> Schedule | None:
+        """What plans are set against: the blocks in `planned_block` if any, or else `current`."""
+        if not self.tasks.has_planned:
+            return self.current
+        return operators_schedule(self.tasks.ids, self.tasks.todays_vehicle)
 
     def moved(self, shift: np.ndarray | None) -> "Day":
         """This day with each task's times moved by its `shift`, and in the same order."""

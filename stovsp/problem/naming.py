@@ -43,7 +43,7 @@ def _with_blocks(
     ends = block_ends(day.graph, schedule)
     blocks = schedule.cut_at(ends)
     names = _inherited(blocks, had)
-    taken = {*had, *retired, *day.tasks.current_vehicle, *day.used_blocks}
+    taken = {*had, *retired, *day.tasks.todays_vehicle, *day.used_blocks}
     if len(names) < len(blocks) and (usual := commonest_style(dict.fromkeys(had))):
         new = [i for i in range(len(blocks)) if i not in names]
         styles = [commonest_style(had[blocks[i]]) or usual for i in new]
@@ -54,12 +54,12 @@ def _with_blocks(
 
 def todays_block_ids(day: Day) -> np.ndarray:
     """Each task's block today, or "". Where a long gap cuts block X, the later part is X~2."""
-    if day.current is None:
-        return day.tasks.current_vehicle
-    blocks, own = day.current.cut_at(block_ends(day.graph, day.current)), day.tasks.current_vehicle
+    if day.today is None:
+        return day.tasks.todays_vehicle
+    blocks, own = day.today.cut_at(block_ends(day.graph, day.today)), day.tasks.todays_vehicle
     taken = set(own)
     names = {
-        i: own[u] if day.current.preceding[u] == NONE else unused_name(own[u], taken)
+        i: own[u] if day.today.preceding[u] == NONE else unused_name(own[u], taken)
         for i, (u, *_) in enumerate(blocks)
     }
     return _spread(blocks, names)
@@ -107,17 +107,22 @@ def _vehicle_names(day: Day, schedule: Schedule) -> dict[int, str]:
                     break
     elif day.rules.holds_today and not day.rules.chain_blocks:
         # A vehicle is where it spent the night, so it goes by the task that it begins with.
-        names = _inherited([block[:1] for block in blocks], tasks.current_vehicle)
+        names = _inherited([block[:1] for block in blocks], tasks.todays_vehicle)
         unused = np.where(
-            np.isin(tasks.current_vehicle, [*names.values()]), "", tasks.current_vehicle
+            np.isin(tasks.todays_vehicle, [*names.values()]), "", tasks.todays_vehicle
         )
         names |= _inherited([[] if i in names else run for i, run in enumerate(blocks)], unused)
-    elif day.current:
-        sizes = Counter(tasks.current_vehicle)
-        for i, block in enumerate(blocks):
-            run = Counter(tasks.current_vehicle[block])
-            if "" not in run and all(sizes[name] == count for name, count in run.items()):
-                names[i] = "+".join(run)
-        names = names if len(set(names.values())) == len(blocks) else {}
+    else:
+        names = _whole(blocks, tasks.todays_vehicle) or _whole(blocks, tasks.current_vehicle)
     prefix = "extra-" if day.vehicles else "V"
     return _filled(names, len(blocks), prefix, {vehicle.id for vehicle in day.vehicles})
+
+
+def _whole(runs: list[list[int]], own: np.ndarray) -> dict[int, str]:
+    """The operator's names, if every run is made of whole vehicles or blocks of its `own`."""
+    sizes, names = Counter(own), {}
+    for i, run in enumerate(runs):
+        parts = Counter(own[run])
+        if "" not in parts and all(sizes[name] == count for name, count in parts.items()):
+            names[i] = "+".join(parts)
+    return names if len(set(names.values())) == len(runs) else {}

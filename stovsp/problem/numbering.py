@@ -9,7 +9,7 @@ from stovsp.problem.garages import Charger, Depot, VehicleType, chargers_in_forc
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.places import Places, TravelTimes
 from stovsp.problem.rules import Rules
-from stovsp.problem.schedule import NONE, current_schedule, predecessors
+from stovsp.problem.schedule import NONE, operators_schedule, predecessors
 from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
 
@@ -51,7 +51,7 @@ def make_graph(
     garages = None
     if listed or types or rules.battery_kwh or rules.max_block_km:
         garages = make_garages(tasks, places, rules, travel, depots, chargers, types)
-    current = current_schedule(tasks)
+    current = operators_schedule(tasks.ids, tasks.todays_vehicle)
     current_next = current.following if current else np.full(len(tasks), NONE)
     forced_next = np.full(len(tasks), NONE)
     for u, v in forced:

@@ -190,12 +190,12 @@ def predecessors(following: np.ndarray) -> np.ndarray:
     return before
 
 
-def current_schedule(tasks: Timetable) -> Schedule | None:
-    """The operator's own schedule. A task with no `current_vehicle` has a vehicle to itself."""
-    if not (named := set(tasks.current_vehicle) - {""}):
+def operators_schedule(task_ids: np.ndarray, vehicles: np.ndarray) -> Schedule | None:
+    """From a column of the tasks. A task with a blank there has a vehicle to itself."""
+    if not (named := set(vehicles) - {""}):
         return None
-    pairs = zip(tasks.ids, tasks.current_vehicle, strict=True)
-    return assigned(tasks.ids, [name or unused_name(f"for {task}", named) for task, name in pairs])
+    pairs = zip(task_ids, vehicles, strict=True)
+    return assigned(task_ids, [name or unused_name(f"for {task}", named) for task, name in pairs])
 
 
 def unused_name(wanted: str, taken: set[str]) -> str:

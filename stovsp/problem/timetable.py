@@ -9,6 +9,8 @@ import numpy as np
 from stovsp.errors import InputError
 from stovsp.problem.instants import with_instants_chained
 
+PLANNED_BLOCK = "planned_block"  # a further column, which history has beside the vehicles as run
+
 
 @dataclass(frozen=True, eq=False)
 class Timetable:
@@ -55,6 +57,15 @@ class Timetable:
     def hour(self) -> np.ndarray:
         """The local hour, 0 to 23, in which each task starts."""
         return ((self.start + self.start_offset) // 60).astype(np.int64) % 24
+
+    @cached_property
+    def has_planned(self) -> bool:
+        return any(self.columns.get(PLANNED_BLOCK, ()))
+
+    @property
+    def todays_vehicle(self) -> np.ndarray:
+        """What plans are set against: the planned blocks, which hold no hindsight, if any."""
+        return self.columns[PLANNED_BLOCK] if self.has_planned else self.current_vehicle
 
     def numbers(self, column: str) -> np.ndarray:
         """One of the further columns. It is NaN where blank, or if there is no such column."""

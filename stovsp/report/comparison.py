@@ -107,7 +107,8 @@ def sweep_table(
             continue
         best = section.strongest(figure, among)
         row += [best or "", share(section, best, figure)]
-        row += [verdict(section, best, figure) if best else "", share(section, "current", KNOCK_ON)]
+        row.append(verdict(section, best, figure) if best else "")
+        row.append(share(section, section.today, KNOCK_ON))
         if told := price(section, section.policy):
             notes.append(f"At {value}: {told}")
     return filled((header, rows)), notes

@@ -18,6 +18,7 @@ _POLICIES = {
     "percentile": (SKY, "cross"),
     "polished": ("#003f63", "star"),
     "search": ("#7b3294", "hexagon"),
+    "planned": ("#555555", "cross"),
     "current": ("#000000", "x"),
 }
 

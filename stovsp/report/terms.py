@@ -18,6 +18,7 @@ _POLICIES = {
     "percentile": ("padding run times", "pads run times"),
     "even": ("moving trips evenly", "moves trips as if all had the same delays"),
     "unshifted": ("moving no trip", "moves no trip"),
+    "planned": ("the planned blocks", "is the operator's blocks as planned, before any swap"),
     "current": ("today's schedule", "is the operator's own schedule"),
 }
 # Each is explained where its pattern first matches.

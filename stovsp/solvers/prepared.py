@@ -79,13 +79,13 @@ class PreparedDay:
 
     @cached_property
     def today(self) -> Schedule | None:
-        """The operator's schedule. Blocks that are not vehicles run whole on the fewest."""
+        """What plans are set against. Blocks that are not vehicles run whole on the fewest."""
         if self.original:
             return self.original.today
         day = self.day
-        if day.current and day.rules.chain_blocks:
-            return chained(day.graph, day.current)
-        return day.current
+        if day.today and day.rules.chain_blocks:
+            return chained(day.graph, day.today)
+        return day.today
 
     @property
     def current(self) -> Schedule:
@@ -96,6 +96,18 @@ class PreparedDay:
                 "column, or import a feed that has block_ids"
             )
         return self.today
+
+    def operators(self, policy: str) -> Schedule:
+        """The schedule of `planned` or `current`. They differ only in history that has both."""
+        day = self.day
+        if policy == "planned" and not day.tasks.has_planned:
+            raise InputError(
+                f"{day.name}: has no planned blocks. Give the tasks a planned_block column, or "
+                "import records that have a block_id, or with --feed"
+            )
+        if policy == "current" and day.tasks.has_planned and day.current:
+            return day.current
+        return self.current
 
     @cached_property
     def todays_limits(self) -> list[Limit]:

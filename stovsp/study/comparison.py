@@ -8,7 +8,7 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.policy.model import Model
-from stovsp.policy.planner import Planner, default_policy
+from stovsp.policy.planner import Planner, default_policy, operators_policies
 from stovsp.policy.prepare import inherit
 from stovsp.policy.season import shares_shifts
 from stovsp.problem.day import Day
@@ -61,14 +61,15 @@ class Comparison:
 
 def default_policies(days: Sequence[Day], model: Model | None) -> list[str]:
     retimed = ["even", "unshifted"] * any(day.leeway.any for day in days)
+    own = operators_policies(days)
     if all(day.rules.holds_today for day in days):  # each rival would be the same long search
-        return [default_policy(days[0].rules, model), *retimed, "current"]
+        return [default_policy(days[0].rules, model), *retimed, *(own or ["current"])]
     policies = ["learned"] if model else []
     policies += ["decay", "buffer", "deterministic"]
     drawn = model is not None and model.delay_model is not None
     if drawn or all(day.scenarios or inherit(day, model).rules.assume for day in days):
         policies += ["expected-delay", "percentile"]
-    return policies + retimed + (["current"] if all(day.current for day in days) else [])
+    return policies + retimed + own
 
 
 def compare(trial: Trial, workers: Workers) -> Comparison:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.learning.intervals import both_roles
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.scenarios import Kind
 from stovsp.study.contrast import Contrast, Scorecard
 from stovsp.study.scoring import SAMPLED, Score
@@ -51,24 +52,30 @@ class Section:
         others = {name: card for name, card in self.cards.items() if name != self.policy}
         return {name: Contrast(ours, card) for name, card in others.items() if ours}
 
+    @property
+    def today(self) -> str:
+        """The name of today's schedule, whether or not it has a card."""
+        return "planned" if "planned" in self.cards else "current"
+
     @cached_property
     def against_today(self) -> dict[str, Contrast]:
-        """Each policy against `current`."""
-        today = self.cards.get("current")
-        others = {name: card for name, card in self.cards.items() if name != "current"}
+        """Each policy against today's schedule."""
+        today = self.cards.get(self.today)
+        others = {name: card for name, card in self.cards.items() if name not in OPERATORS}
         return {name: Contrast(card, today) for name, card in others.items() if today}
 
     @property
     def stand_in(self) -> str:
         """The policy that stands for today: the operator's schedule, or one that ignores delays."""
-        return "current" if "current" in self.cards else "deterministic"
+        return self.today if self.today in self.cards else "deterministic"
 
     def strongest(self, figure: str, among: Collection[str] | None = None) -> str | None:
-        """The rival but `current` with the least of `figure`.
+        """The rival with the least of `figure`, leaving out the operator's own schedules.
 
         It is picked in hindsight, which can only count against `policy`.
         """
-        rivals = [name for name in among or self.rivals if name in self.rivals.keys() - {"current"}]
+        methods = self.rivals.keys() - OPERATORS
+        rivals = [name for name in among or self.rivals if name in methods]
         return min(rivals, key=lambda name: self.cards[name].means[figure], default=None)
 
 

@@ -79,9 +79,9 @@ def against_today(
 ) -> AgainstToday | None:
     """None if the day has no current schedule."""
     day = prepared.day
-    if prepared.today is None or day.current is None:
+    if prepared.today is None or day.today is None:
         return None
-    linked = day.current.following != NONE
+    linked = day.today.following != NONE
     ours, our_routes = _scorecards(day, schedule, scenarios)
     theirs, their_routes = _scorecards(day, prepared.today, scenarios)
     return AgainstToday(
@@ -91,7 +91,7 @@ def against_today(
         scored_on=scenarios.source,
         scenarios=len(scenarios),
         connections=int(linked.sum()),
-        changed=int((linked & (day.current.following != schedule.following)).sum()),
+        changed=int((linked & (day.today.following != schedule.following)).sum()),
         runs_flat=any(each.rule == "battery" for each in prepared.breaches(prepared.today)),
         long_block_hours=day.rules.long_block_hours,
     )

@@ -46,9 +46,9 @@ def sweep_part(setting: str, points: Sequence[tuple[str, Section | str]]) -> Par
 
 def _running(results: Results, refits: Sequence[str]) -> Part | None:
     items = []
-    for operated in (False, True):
+    for operators in ("planned", None, "current"):
         for kind, section in results.sections.items():
-            rival = "current" if operated else results.best_baseline(kind)
+            rival = operators or results.best_baseline(kind)
             if rival and rival in section.rivals:
                 drawn = _running_chart(results.running(kind, rival), refits)
                 items.append(Item(f"Against {rival_name(rival)}, {kind}", drawn, half=True))
@@ -107,7 +107,7 @@ def _comparison(results: Results, notes: Sequence[str]) -> Part:
 def _worst(results: Results) -> Part:
     replay, ours = results.sections[Kind.REPLAY], results.policy
     days = pd.DataFrame({policy: card.by_day[KNOCK_ON] for policy, card in replay.cards.items()})
-    wanted = ("current", results.best_baseline(Kind.REPLAY))
+    wanted = (replay.today, results.best_baseline(Kind.REPLAY))
     rivals = [rival for rival in wanted if rival and rival in replay.rivals]
     forecasts = results.forecasts[FORECASTS]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from stovsp.policy.planner import OPERATORS
 from stovsp.policy.season import shares_shifts
 from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
@@ -17,11 +18,11 @@ _FEW_DAYS = 14
 
 
 def rival_name(rival: str) -> str:
-    return "what was operated" if rival == "current" else rival
+    return {"planned": "the planned blocks", "current": "what was operated"}.get(rival, rival)
 
 
 def finding(results: Results) -> list[str]:
-    """What was tested; then against the baselines, against what ran, the price, the forecasts."""
+    """What was tested; then against any planned blocks, the baselines and what ran."""
     replay = results.sections[Kind.REPLAY]
     dates = replay.cards[results.policy].by_day.index
     span = f"{dates[0]} to {dates[-1]}" if len(dates) > 1 else dates[0]
@@ -31,13 +32,16 @@ def finding(results: Results) -> list[str]:
     ]
     if (changes := replay.means[results.policy].get("changes")) is not None:
         lines[0] += f" A dispatcher then changed {changes:,.1f} connections a day, in replay."
+    if "planned" in replay.rivals:
+        lines.append(_against(results, dict.fromkeys(results.sections, "planned")))
+        lines.append(_price(results, "planned"))
     if best := {kind: rival for kind in results.sections if (rival := results.best_baseline(kind))}:
         lines.append(_against(results, best))
     if rival := best.get(Kind.REPLAY):
         lines.append(worse_in_words(replay.rivals[rival], f" on average than {rival}"))
     if "current" in replay.rivals:
         lines.append(_against(results, dict.fromkeys(results.sections, "current")))
-        lines.append(_price(results))
+        lines.append("" if "planned" in replay.rivals else _price(results, "current"))
     lines.append(moved_in_words(replay.means[results.policy]))
     if calibration := results.calibration:
         lines.append(calibration_in_words(calibration))
@@ -48,8 +52,8 @@ def _against(results: Results, rivals: Mapping[Kind, str]) -> str:
     """`rivals` has the one to beat in each kind of scoring."""
     names = list(dict.fromkeys(rivals.values()))
     whom = "the best tuned baseline" + f" ({names[0]})" * (len(names) == 1)
-    if names == ["current"]:
-        whom = rival_name("current")
+    if names[0] in OPERATORS:
+        whom = rival_name(names[0])
     elif names == ["search"]:
         whom = "the search with no learned prices"
     contrasts = {kind: results.sections[kind].rivals[rival] for kind, rival in rivals.items()}
@@ -60,7 +64,7 @@ def _against(results: Results, rivals: Mapping[Kind, str]) -> str:
 
     verdict = f"No difference is shown from {whom}"
     if (lost := where(-1)) is not None:
-        verdict = f"{capital(whom)} beats {results.policy}{lost}"
+        verdict = f"{capital(whom)} beat{'s' * (names != ['planned'])} {results.policy}{lost}"
     elif (won := where(1)) is not None:
         verdict = f"It beats {whom}{won}"
     amounts = []
@@ -72,14 +76,14 @@ def _against(results: Results, rivals: Mapping[Kind, str]) -> str:
     return f"{verdict}. The plans' knock-on delay is {', and '.join(amounts)}."
 
 
-def _price(results: Results) -> str:
-    """Against what was operated: on average, and on single days."""
+def _price(results: Results, rival: str) -> str:
+    """Against one of the operator's schedules: on average, and on single days."""
     replay, cross = results.sections[Kind.REPLAY], results.sections.get(Kind.CROSS_REPLAY)
-    operated = replay.rivals["current"]
-    lines = price_in_words(operated, " on average than what was operated")
+    operated = replay.rivals[rival]
+    lines = price_in_words(operated, f" on average than {rival_name(rival)}")
     if cross:
         told = (*operated.worse, *HELD)
-        if more := worse_in_words(cross.rivals["current"], " in cross-replay", but=told):
+        if more := worse_in_words(cross.rivals[rival], " in cross-replay", but=told):
             lines[0] = joined(lines[0] if operated.worse else "", more)
     on_days = [
         f"{FIGURES[name].label} on {count}"
@@ -127,14 +131,15 @@ def notes(results: Results, periods: Sequence[Period]) -> list[str]:
     if "changes" in replay.means[results.policy]:
         found.append(dispatch_note(replay=True))
     days = [day for period in periods for day in period.days]
-    operated = replay.rivals.get("current") if all(d.rules.holds_today for d in days) else None
+    held = all(day.rules.holds_today for day in days)
+    operated = replay.rivals.get(replay.today) if held else None
     if operated and (
         same := replay.days - operated.days_better(KNOCK_ON) - operated.days_worse(KNOCK_ON)
     ):
         found.append(
-            f"On {counted(same, 'day')} the knock-on equals that of what was operated. A search "
-            "that finds no gain returns that schedule, and a longer --time-limit or an --allow "
-            "may find one."
+            f"On {counted(same, 'day')} the knock-on equals that of {rival_name(replay.today)}. "
+            "A search that finds no gain returns that schedule, and a longer --time-limit or an "
+            "--allow may find one."
         )
     if any(day.rules.assume for day in days):
         found.append("Plans and forecasts rest on the assumed delays, and not on the records.")

@@ -83,9 +83,9 @@ def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
     calls = np.zeros(len(shift), bool)
     for places in (schedule.charge_at, schedule.top_up_at):
         calls |= places is not None and places != ""
-    if with_today and day.current:
+    if with_today and day.today:
         names, taken = todays_block_ids(day), set[str]()
-        blocks = day.current.cut_at(block_ends(day.graph, day.current))
+        blocks = day.today.cut_at(block_ends(day.graph, day.today))
         today = {unused_name(names[run[0]] or "no block", taken): run for run in blocks}
     block_of = {task: name for name, run in today.items() for task in run}
     free, pairs = set(today) - set(plan), list[tuple[str | None, str | None]]()

@@ -72,7 +72,7 @@ def day_page(
 
 def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list[str]:
     """What the headline's figures rest on."""
-    alone = [] if contrast or day.current else [NO_CURRENT]
+    alone = [] if contrast or day.today else [NO_CURRENT]
     if not day.scenarios:
         return [*alone, "The day has no delay scenarios, so nothing here says how it holds up."]
     if contrast:

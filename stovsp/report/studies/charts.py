@@ -11,6 +11,7 @@ from stovsp.delays.records import own_delays
 from stovsp.delays.source import Use
 from stovsp.learning.intervals import Estimate
 from stovsp.policy.model import Model
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.day import Day
 from stovsp.report.style import BLUE, GREY, ORANGE, SKY, add_line, chart, dotted, look, plain
 from stovsp.study.figures import FIGURES, KNOCK_ON
@@ -81,7 +82,7 @@ def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Fig
     drawn = chart(title, f"% above {against}" if against else FIGURES[figure].label)
     for policy in dict.fromkeys(name for each in means for name in each):
         y = [each.get(policy, {}).get(figure) for each in means]
-        if limits and policy == "current":
+        if limits and policy == limits.today:
             today, marker = limits.means[policy], look(policy) | {"size": 12}
             at = [round(today[steps.limit], 1)], [today[figure]]
             drawn.add_hline(today[figure], line=dotted())
@@ -94,10 +95,11 @@ def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Fig
                 else None
                 for v, each in zip(y, means, strict=True)
             ]
-        add_line(drawn, policy, x, y, look(policy), dash="dash" if policy == "current" else "solid")
+        dash = "dash" if policy in OPERATORS else "solid"
+        add_line(drawn, policy, x, y, look(policy), dash=dash)
     absent = "no plan found" if limits else "impossible"  # a search proves nothing
     for value, each in zip(x, means, strict=True):
-        if not set(each) - {"current"}:
+        if not set(each) - set(OPERATORS):
             drawn.add_scatter(x=[value], y=[None], showlegend=False)
             drawn.add_annotation(
                 x=value, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,

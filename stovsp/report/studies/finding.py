@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.scenarios import Kind
 from stovsp.report.comparison import price
 from stovsp.report.contrast import (
@@ -66,7 +67,7 @@ def finding(results: Sequence[CellResult]) -> Finding:
     if not asked or (start := asked[0].start) is None or start.section is None:
         if (section := base.comparison.main) is None or base.obstacle:
             return Finding(as_written, steps=others)
-        figure = KNOCK_ON if "current" in section.rivals else COST
+        figure = KNOCK_ON if section.today in section.rivals else COST
         return Finding(as_written, _basis(section), others, figure=figure)
     answer = [*_of_sweep(asked[0]), *(joined(*_of_sweep(each)) for each in asked[1:])]
     cuts = [joined(*_told(each, cut)) for each in asked for cut in _sides(each)[1][:1]]
@@ -165,21 +166,21 @@ def _as_written(base: CellResult) -> list[str]:
     if (section := base.comparison.main) is None or base.obstacle:
         return [f"No plan was found within the limits as they stand ({base.obstacle.rstrip('.')})."]
     ours, held = section.means[base.policy], base.cell.study.rules.holds_today
-    we, lines = "Today's schedule" if base.policy == "current" else "The plan", []
-    if "current" in section.rivals:
-        lines = [_against(section, we, "current"), price(section, base.policy)]
-        if held and ours == section.means["current"]:
+    we, lines = "Today's schedule" if base.policy in OPERATORS else "The plan", []
+    if section.today in section.rivals:
+        lines = [_against(section, we, section.today), price(section, base.policy)]
+        if held and ours == section.means[section.today]:
             lines = ["The plan is today's schedule: its search found nothing to gain."]
     # Under today's limits a plan is judged by its delay, and its cost says little.
     if best := section.strongest(KNOCK_ON if held else COST):
-        contrast, count = section.rivals[best], len(section.rivals.keys() - {"current"})
+        contrast, count = section.rivals[best], len(section.rivals.keys() - OPERATORS)
         other = "the other method" if count == 1 else f"the best of {count} other methods"
         other += f" tried, which is {plain_name(best)}"
         if held:
             return [*lines, f"{we} {would_save(contrast.saved)} against {other}."]
         than = "than" if contrast.difference(COST).mean else "as"
         lines.append(f"{we} would cost {less_or_more(contrast, COST)} {than} {other}.")
-        if "current" not in section.cards:
+        if section.today not in section.cards:
             than = " than with that method"
             lines.append(worse_in_words(contrast, than) or f"Nothing is worse{than}.")
             if "deterministic" in section.rivals:

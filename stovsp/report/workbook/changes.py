@@ -12,7 +12,7 @@ from stovsp.report.trip_words import end_place, end_time, trip_name
 
 def changes_sheet(day: Day, schedule: Schedule) -> pd.DataFrame:
     """In the order of the tasks. Those marked "connection" are the ones that the summary counts."""
-    tasks, today, shift = day.tasks, day.current, schedule.shift
+    tasks, today, shift = day.tasks, day.today, schedule.shift
     assert today is not None
     ended, ends = block_ends(day.graph, today), block_ends(day.graph, schedule)
     relinked = (today.following != NONE) & (today.following != schedule.following)

@@ -53,7 +53,7 @@ def _alone(prepared: PreparedDay, schedule: Schedule) -> tuple[Table, list[str]]
     names = [name for name in JUDGED if name in figures and name not in unknown]
     words = [
         moved_in_words(figures),
-        "" if day.current else NO_CURRENT,
+        "" if day.today else NO_CURRENT,
         basis_in_words(len(scenarios), scenarios.source),
     ]
     return transposed(figures_table("", names, [("plan", figures)])), words

@@ -43,6 +43,7 @@ FORMS = {
             "vehicle_type",
             "min_turn",
             "current_vehicle",
+            "planned_block",
             "shift_earlier",
             "shift_later",
             "km",

@@ -20,14 +20,14 @@ from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import unused_name
 from stovsp.problem.sizes import check_size
-from stovsp.problem.timetable import make_timetable
+from stovsp.problem.timetable import PLANNED_BLOCK, make_timetable
 from stovsp.sources.files.clocks import on_one_clock, place_zone, zone_named
 from stovsp.sources.files.day_reader import rules_from, warn_of_spellings
 from stovsp.sources.files.reader import plain_name
 from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.days import PULL_IN_AFTER, ROADS
-from stovsp.sources.history import bridges, fleet, flights, trips
+from stovsp.sources.history import blocks, bridges, fleet, flights, trips
 from stovsp.sources.history.gather import history_tables
 from stovsp.sources.history.parts import whole_trips
 from stovsp.sources.history.planned import Planned
@@ -73,6 +73,7 @@ def import_history(
     feed: Path | None = None,
     types: Path | pd.DataFrame | None = None,
     aircraft: bool = False,
+    whole_timetable: bool = False,
 ) -> History:
     """`context` names further columns to keep, and `feed` is the records' GTFS feed.
 
@@ -81,6 +82,10 @@ def import_history(
     given = rules_from(overrides, "options", reading)
     if aircraft and feed:
         raise InputError("--feed is for the records of buses, so it does not go with --aircraft")
+    if whole_timetable and not feed:
+        raise InputError(
+            "--whole-timetable takes the trips from a GTFS feed. Give that with --feed"
+        )
     type_of = None if types is None else fleet.read_types(types, reading)
     tally = Tally()
     context = [plain_name(name) for name in context]
@@ -131,6 +136,13 @@ def import_history(
         _warn_of_zones(frame)
     warn_of_spellings(str(paths[0]), frame)
     by_date = {ordinal: whole_trips(rows, tally) for ordinal, rows in frame.groupby("date")}
+    in_feed = {}
+    if whole_timetable and planned:
+        in_feed = blocks.feed_days(planned, by_date, overrides)
+        by_date = {
+            ordinal: blocks.on_whole_timetable(rows, in_feed[ordinal], planned, tally)
+            for ordinal, rows in by_date.items()
+        }
     _warn_of_losses(tally)
     if aircraft and type_of is None and frame["vehicle_type"].nunique() == 1:
         by_date = {ordinal: rows.drop(columns="vehicle_type") for ordinal, rows in by_date.items()}
@@ -141,7 +153,13 @@ def import_history(
     for ordinal, rows in by_date.items():
         runs = empty_runs[empty_runs["date"] == ordinal].drop_duplicates(_SAME_ROW)
         ways = bridges.by_air if aircraft else partial(bridges.by_road, runs)
+        if aircraft:
+            rows = rows.drop(columns=PLANNED_BLOCK, errors="ignore")
+        rows = blocks.with_planned_blocks(rows, planned, tally)
         split = _day(int(ordinal), rows, ways, rules, planned)
+        if whole := in_feed.get(ordinal):
+            day = replace(split.day, transfers=whole.transfers, used_blocks=whole.used_blocks)
+            split = replace(split, day=day)
         if aircraft:
             split = replace(split, day=fleet.with_overnight_places(split.day, by_type))
         splits.append(split)
@@ -229,6 +247,8 @@ def _day(
     if ordinal != UNDATED:
         name = datetime.date.fromordinal(ordinal).isoformat()
         rules = rules.changed({"date": name})
+    if PLANNED_BLOCK in rows:
+        rules = rules.inheriting({"chain_blocks": True})
     check_size(name, len(rows))
     columns = {c: rows[c].to_numpy() for c in rows.columns if c not in RECORD_COLUMNS}
     taken: set[str] = set()
@@ -263,4 +283,4 @@ def _summary(split: Split, rows: pd.DataFrame) -> dict[str, Any]:
         "lowered_turns": split.joins[SHORT_TURN],
         "mean_arrival_delay": float(delay.mean()) if len(delay) else None,
         "knock_on_minutes": float(split.knock_on_minutes),
-    }
+    } | ({"planned_blocks": day.today.vehicles} if day.tasks.has_planned and day.today else {})

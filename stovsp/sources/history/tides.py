@@ -16,12 +16,11 @@ from stovsp.sources.history.planned import Planned, vehicles_or_blocks
 from stovsp.sources.history.records import tides_cells
 from stovsp.sources.history.visits import PERFORMED, trip_ends
 
-_OURS = (*trips.FORM.columns, "block_id")
 # Beside visits or a feed, `trips_performed` needs only its key.
 FORM = replace(
     trips.FORM,
     required=("date", PERFORMED),
-    optional=tuple(name for name in _OURS if name not in ("date", PERFORMED)),
+    optional=tuple(name for name in trips.FORM.columns if name not in ("date", PERFORMED)),
 )
 _ENDS = (("origin", "start", "actual_start"), ("destination", "end", "actual_end"))
 

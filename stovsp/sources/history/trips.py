@@ -29,11 +29,12 @@ FORM = Form(
     (
         "task_id", "date", "actual_start", "route", "vehicle_type", "min_turn", "cancelled",
         "diverted", "trip_type", "schedule_relationship", "route_type", "trip_id_scheduled",
-        "trip_id_performed", "direction_id",
+        "trip_id_performed", "direction_id", "block_id",
     ),
     {
         "current_vehicle": "vehicle",
         "vehicle_id": "vehicle",
+        "planned_block": "block_id",
         "scheduled_start": "start",
         "scheduled_end": "end",
         "service_date": "date",
@@ -149,6 +150,7 @@ def trip_records(
         vehicle_type=text_or_blank(table, "vehicle_type"),
         min_turn=np.where(turn >= 0, turn, np.nan),
         current_vehicle=vehicle_ids(table, "vehicle"),
+        planned_block=text_or_blank(table, "block_id"),
         departure_delay=departure_delay,
         arrival_delay=arrival_delay,
         **further,

@@ -12,6 +12,7 @@ from stovsp.policy.season import Start, shares_shifts
 from stovsp.policy.training import train
 from stovsp.problem.day import Day
 from stovsp.problem.operations import QUIET, Operations
+from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.backtests.periods import Batch, Period
 from stovsp.study.comparison import default_policies
 from stovsp.study.repeats import content_key
@@ -139,7 +140,9 @@ class Backtest:
         for day in (day for period in periods for day in period.days):
             if "search" in self.policies and not (day.rules.holds_today or has_range(day)):
                 raise InputError(f"{day.name}: {SEARCH_NEEDS}")
-            if day.current is None and (day.rules.holds_today or "current" in self.policies):
+            if "planned" in self.policies:
+                PreparedDay(day).operators("planned")
+            if day.today is None and (day.rules.holds_today or "current" in self.policies):
                 raise InputError(
                     f"{day.name}: has no current schedule, which no_worse and the policy 'current' "
                     "need. Import records that say which vehicle ran each task"

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from stovsp.learning.intervals import Estimate
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.limits import moved_limit
 from stovsp.study.contrast import Contrast
 from stovsp.study.studies.design import ALLOW, Study
@@ -43,7 +44,7 @@ class Point:
 
     @property
     def against_today(self) -> Contrast | None:
-        return self.section.rivals.get("current") if self.section else None
+        return self.section.rivals.get(self.section.today) if self.section else None
 
     def against(self, other: "Point") -> Contrast:
         """Both must have a schedule."""
@@ -78,17 +79,17 @@ class Steps:
 
     @property
     def with_today(self) -> Section | None:
-        """For a sweep of an allowance that sets a plan against `current`, a section that has it."""
+        """For a sweep of an allowance that sets a plan against today, a section that has it."""
         policy = next((p.result.policy for p in self.points if p.result.policy), "current")
-        if not self.setting.startswith(ALLOW) or policy == "current":
+        if not self.setting.startswith(ALLOW) or policy in OPERATORS:
             return None
         sections = (point.section for point in self.points)
-        return next((each for each in sections if each and "current" in each.cards), None)
+        return next((each for each in sections if each and each.today in each.cards), None)
 
     def most(self, point: Point) -> float:
         """The limit that a point's allowance gives, in a sweep `with_today`."""
         assert self.with_today is not None
-        today = self.with_today.means["current"][self.limit]
+        today = self.with_today.means[self.with_today.today][self.limit]
         return moved_limit(self.limit, today, point.result.cell.study.rules.allow[self.limit])
 
     def rise(self, point: Point) -> float:

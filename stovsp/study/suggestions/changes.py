@@ -161,8 +161,8 @@ def scored(prepared: PreparedDay, options: Sequence[Option], scenarios: Scenario
         _next_blocks(today),
     )
     delay, late = before.by_scenario(), before.lateness.mean(axis=1)
-    assert prepared.day.current is not None
-    inside = prepared.day.current.following != NONE
+    assert prepared.day.today is not None
+    inside = prepared.day.today.following != NONE
     figures = [*HELD, *(name for name in (*MOVED, *OF_PRACTICES) if name in used)]
     for number, option in enumerate(options, start=1):
         schedule = with_changes(prepared, [option])
