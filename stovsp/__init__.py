@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from stovsp.api.backtests import backtest, pool_backtests
     from stovsp.api.checks import check
     from stovsp.api.days import generate, import_history, read_day
+    from stovsp.api.duties import duties
     from stovsp.api.evaluations import evaluate
     from stovsp.api.feeds import export_gtfs, export_tods, import_gtfs
     from stovsp.api.models import bound, compare, read_model, train
@@ -45,6 +46,7 @@ __all__ = [
     "bound",
     "check",
     "compare",
+    "duties",
     "evaluate",
     "explain",
     "export_gtfs",
@@ -78,6 +80,7 @@ _HOMES = (
     "api.checks",
     "api.suggestions",
     "api.replans",
+    "api.duties",
     "api.backtests",
     "api.runtimes",
 )

@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from stovsp.cli import (
     backtests,
     days,
+    duties,
     explanations,
     feeds,
     models,
@@ -68,6 +69,7 @@ for command in (
     schedules.schedule,
     suggestions.suggest,
     replans.replan,
+    duties.duties,
     schedules.evaluate,
     explanations.explain,
     models.compare,

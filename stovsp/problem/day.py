@@ -13,6 +13,7 @@ from stovsp.problem.graph import TaskGraph, all_links
 from stovsp.problem.numbering import make_graph
 from stovsp.problem.places import Places
 from stovsp.problem.practices import Practices, find_practices, with_practices
+from stovsp.problem.reliefs import Relief, Ride
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule, operators_schedule
@@ -55,6 +56,8 @@ class Day:
     published: Timetable | None = None  # that day's tasks, before any was moved or cancelled
     # Ids that no new block may take. They bear on names alone, and so do not tell days apart.
     used_blocks: tuple[str, ...] = field(default=(), compare=False)
+    reliefs: tuple[Relief, ...] = ()
+    driver_travel: tuple[Ride, ...] = ()
 
     def __repr__(self) -> str:
         return f"Day({self.name!r}, {len(self.tasks)} tasks)"

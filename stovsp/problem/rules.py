@@ -233,6 +233,13 @@ class Replanning(Settings, title="Re-planning on the day, by `replan` or a dispa
     end_at: dict[str, str] = Field({}, description="Where a vehicle must end the day, as V03=SEA.")
 
 
+class DutyRules(Settings, title="Drivers' duties"):
+    work_rules: str | None = Field(None, description="generic, austria, or a .toml file of yours.")
+    work_rule: dict[str, float | bool | str] = Field(
+        {}, description="Change one of the work rules, as max_work=540."
+    )
+
+
 class TimeRules(Settings, title="Reading times"):
     time_unit: Literal["minutes", "hhmm"] | None = Field(
         None, description="What a time without a colon means."
@@ -260,6 +267,7 @@ OF_ONE_DAY = {
     *PracticeRules.model_fields,
     *Retiming.model_fields,
     *RangeRules.model_fields,
+    *DutyRules.model_fields,
     *TimeRules.model_fields,
     "context",
     "end_at",
@@ -270,6 +278,7 @@ OF_ONE_DAY = {
 class Rules(
     DelayRules,
     TimeRules,
+    DutyRules,
     Replanning,
     FleetLimits,
     Retiming,

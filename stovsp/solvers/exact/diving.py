@@ -46,15 +46,8 @@ def dive(flow: FlowProblem, prices: Prices, seconds: float, integer: bool = True
     bound, master = search.bound, search.master
     if not (integer and solved):
         return Dived(bound)
-    while solved:
-        shares = {d: x.solution_value() for d, x in master.columns.items() if x.lb() == 0}
-        most = max(shares.values(), default=0)
-        if most < 1e-6:
-            break
-        for column in [d for d in shares if shares[d] > 0.999] or [
-            max(shares, key=shares.__getitem__)
-        ]:
-            master.columns[column].SetLb(1)
+    while solved and (fixed := master.fix_likeliest()):
+        for column in fixed:
             search.taken[list(column.tasks)] = True
         solved = search.generate(deadline)
     best = (master.value, master.chosen()) if solved else (np.inf, [])

@@ -130,6 +130,10 @@ def make_day(
             parts["depots"] = day_tables.read_depots(tables["depots"], known)
         if "chargers" in tables:
             parts["chargers"] = day_tables.read_chargers(tables["chargers"], known)
+        if "reliefs" in tables:
+            parts["reliefs"] = day_tables.read_reliefs(tables["reliefs"], known)
+        if "driver_travel" in tables:
+            parts["driver_travel"] = day_tables.read_driver_travel(tables["driver_travel"], known)
     if "vehicle_types" in tables:
         parts["vehicle_types"] = day_tables.read_vehicle_types(tables["vehicle_types"])
     if "vehicles" in tables:

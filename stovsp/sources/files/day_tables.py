@@ -12,6 +12,7 @@ from stovsp.errors import InputError, nearest
 from stovsp.problem.day import Vehicle
 from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.places import Places
+from stovsp.problem.reliefs import Relief, Ride
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import STORED, Kind, Scenarios, make_scenarios
 from stovsp.problem.sizes import (
@@ -31,10 +32,11 @@ from stovsp.problem.transfers import Transfer
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table, first_alike, warn_of_alike
-from stovsp.sources.files.times import read_dates, read_times, service_dates
+from stovsp.sources.files.times import DAY, read_dates, read_times, service_dates
 
 _SCENARIO_FORM = Form(("scenario", "task_id"), STORED, keep_others=True)
 _BATTERY = ("battery_kwh", "kwh_per_km", "reserve_kwh")
+_AT_RELIEFS = ("sign_on_minutes", "sign_off_minutes", "change_minutes")
 FORMS = {
     "tasks": Form(
         ("task_id", "start", "end", "origin", "destination"),
@@ -77,6 +79,13 @@ FORMS = {
     "outcomes": _SCENARIO_FORM,
     "connections": Form(("from", "to", "rule"), most_rows=MAX_PAIRS),
     "transfers": Form(("from", "to"), ("spare_minutes",), most_rows=MAX_PAIRS),
+    "reliefs": Form(
+        ("place",),
+        _AT_RELIEFS,
+        {"relief_point": "place", "sign_on": "sign_on_minutes", "sign_off": "sign_off_minutes"},
+        most_rows=MAX_NAMED,
+    ),
+    "driver_travel": Form(("from", "to", "minutes"), most_rows=MAX_PAIRS),
     "used_blocks": Form(("block",), aliases={"block_id": "block"}, most_rows=MAX_PAIRS),
     "vehicles": Form(
         ("vehicle",),
@@ -302,12 +311,27 @@ def read_vehicle_types(table: Table) -> tuple[VehicleType, ...]:
     return tuple(map(VehicleType, table.filled("vehicle_type"), *columns))
 
 
-def _sites(table: Table, known: Collection[str]) -> np.ndarray:
-    places = table.filled("place")
-    _no_total(table, "place")
+def read_reliefs(table: Table, known: Collection[str]) -> tuple[Relief, ...]:
+    table.needs_rows("relief points")
+    table.unique("place")
+    minutes = (table.numbers(column, 0, DAY, optional=True).tolist() for column in _AT_RELIEFS)
+    columns = ([None if np.isnan(value) else value for value in each] for each in minutes)
+    return tuple(map(Relief, _sites(table, known), *columns))
+
+
+def read_driver_travel(table: Table, known: Collection[str]) -> tuple[Ride, ...]:
+    table.needs_rows("pairs of places")
+    table.unique("from", "to")
+    ends = (_sites(table, known, column) for column in ("from", "to"))
+    return tuple(map(Ride, *ends, table.numbers("minutes", 0, MAX_MINUTES).tolist()))
+
+
+def _sites(table: Table, known: Collection[str], column: str = "place") -> np.ndarray:
+    places = table.filled(column)
+    _no_total(table, column)
     table.fault(
-        ~table.among("place", {"", *known}),
-        "place",
+        ~table.among(column, {"", *known}),
+        column,
         lambda i: f"is not in the tasks, places.csv or travel.csv{nearest(places[i], known)}",
     )
     return places

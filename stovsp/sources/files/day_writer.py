@@ -102,7 +102,8 @@ def _write_day(day: Day, folder: Path) -> None:
         ),
     }
     # The fields of these records are the columns of their tables, in the same order.
-    for role in ("depots", "chargers", "vehicle_types", "transfers", "vehicles"):
+    of_vehicles = ("depots", "chargers", "vehicle_types", "transfers", "vehicles")
+    for role in (*of_vehicles, "reliefs", "driver_travel"):
         rows = map(astuple, getattr(day, role))
         tables[role] = pd.DataFrame(rows, columns=FORMS[role].columns, dtype=object)
     if places.km:

@@ -1,0 +1,191 @@
+"""The search for cheap duties: take a few apart, join their work anew, and keep what is better."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+
+import numpy as np
+
+from stovsp.compiled import search_clock
+from stovsp.drivers.check import check_duty
+from stovsp.drivers.neighbourhoods import cut_up, related_duties, split_before
+from stovsp.drivers.pricing import Problem, Run
+from stovsp.drivers.repair import Repair
+from stovsp.problem.schedule import NONE, Schedule
+
+_DUTIES = 12
+_STRETCHES = 90
+_MOST_FOR_A_BOUND = 200  # stretches
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The search ends after so many `sweeps` or `seconds`, whichever comes first.
+
+    In a sweep, each duty is taken apart about once. With no limit on seconds, the result repeats.
+    """
+
+    sweeps: float = np.inf
+    seconds: float = np.inf
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Found:
+    """`cost` and `lower_bound` include any costs of pairs. No legal duty has the `uncovered` work.
+
+    The search was `ended_by` "proof", "effort", "time" or "interrupt", after so many `sweeps`.
+    """
+
+    duties: list[Run]
+    uncovered: list[Run]
+    cost: float
+    lower_bound: float | None
+    ended_by: str
+    sweeps: float
+
+
+def search(
+    problem: Problem,
+    effort: Effort,
+    start: Iterable[Sequence[int]] = (),
+    progress: Callable[[str, float], None] | None = None,
+) -> Found:
+    """The legal duties of `start` are the first ones, so a legal start is never made dearer."""
+    state = _Search(problem, effort, start)
+    try:
+        ended_by = state.run(progress or (lambda stage, done: None))
+    except KeyboardInterrupt:
+        ended_by = "interrupt"
+    legal = {duty: cost for duty, cost in state.duties.items() if cost < state.penalty}
+    cost = sum(legal.values())
+    bound = None if state.bound is None else min(state.bound, cost)
+    uncovered = sorted(state.duties.keys() - legal.keys())
+    return Found(sorted(legal), uncovered, cost, bound, ended_by, state.sweeps)
+
+
+class _Search:
+    """`duties` always hold every piece once. A stretch that is in no legal one costs `penalty`."""
+
+    def __init__(self, problem: Problem, effort: Effort, start: Iterable[Sequence[int]]) -> None:
+        self.problem, self.effort = problem, effort
+        self.began, self.rng = search_clock(), np.random.default_rng(effort.seed)
+        self.reliefs = {stretch[0] for stretch in problem.pieces.stretches}
+        first = self._first_duties(start)
+        costs = {duty: self._cost(duty) for duty in first}
+        dearest = max((cost for cost in costs.values() if cost < np.inf), default=1e6)
+        self.penalty = 100 * max(dearest, 1)
+        self.duties = {duty: min(cost, self.penalty) for duty, cost in costs.items()}
+        self.bound: float | None = None
+        self.sweeps = 0.0
+        self.visits = np.zeros(len(problem.pieces))
+        self.duals = np.zeros(len(problem.pieces))
+        for duty, cost in costs.items():
+            self._share(duty, cost if cost < np.inf else dearest)
+
+    def seconds_left(self) -> float:
+        return self.began + self.effort.seconds - search_clock()
+
+    def run(self, progress: Callable[[str, float], None]) -> str:
+        may_prove = len(self.reliefs) <= _MOST_FOR_A_BOUND
+        while self.seconds_left() > 0:
+            if self.sweeps >= self.effort.sweeps:
+                return "effort"
+            self._improve()
+            if may_prove and self.sweeps >= min(3, self.effort.sweeps):
+                may_prove = False
+                if self._prove():
+                    return "proof"
+            by_time = (search_clock() - self.began) / self.effort.seconds
+            progress("cutting duties", max(by_time, self.sweeps / self.effort.sweeps))
+        return "time"
+
+    def _cost(self, duty: Run) -> float:
+        """Infinite for a duty that is not legal."""
+        problem = self.problem
+        checked = check_duty(problem.pieces, problem.rules, duty)
+        if checked.breaches or duty[0] not in self.reliefs:
+            return np.inf
+        if problem.pair_cost is None or len(duty) == 1:
+            return checked.cost
+        return checked.cost + float(
+            problem.pair_cost(np.array(duty[:-1]), np.array(duty[1:])).sum()
+        )
+
+    def _first_duties(self, start: Iterable[Sequence[int]]) -> list[Run]:
+        """Each driver stays with a block for as long as is legal."""
+        pieces = self.problem.pieces
+        duties = [duty for duty in map(tuple, start) if self._cost(duty) < np.inf]
+        done = np.isin(np.arange(len(pieces)), list(chain(*duties)))
+        following = np.where(done | done[pieces.following], NONE, pieces.following)
+        for block in Schedule(pieces.tasks.ids, following).runs:
+            left = [] if done[block[0]] else split_before(tuple(block), self.reliefs)
+            while left:
+                latest = pieces.start[left[0][0]] + self.problem.terms.longest
+                runs = list(accumulate(s for s in left if pieces.start[s[0]] <= latest))
+                while len(runs) > 1 and self._cost(runs[-1]) == np.inf:
+                    runs.pop()
+                duties.append(runs[-1])
+                left = left[len(runs) :]
+        return duties
+
+    def _share(self, run: Run, amount: float) -> None:
+        """Spread a dual over pieces by their length."""
+        pieces, own = self.problem.pieces, list(run)
+        length = pieces.end[own] - pieces.start[own] + 1
+        self.duals[own] = amount * length / length.sum()
+
+    def _improve(self) -> None:
+        duties = list(self.duties)
+        waited = [self.visits[duty[0]] - 3 * (self.duties[duty] >= self.penalty) for duty in duties]
+        seed = int(np.argmin(waited + self.rng.random(len(duties))))
+        chosen = [duties[i] for i in related_duties(self.problem, duties, seed, _DUTIES, self.rng)]
+        self.visits[list(chain(*chosen))] += 1
+        self.sweeps += len(chosen) / len(duties)
+        repair = self._repair(chosen, cut_up(self.problem, chosen, _STRETCHES, self.rng))
+        if repair.generate():
+            for stretch, dual in zip(repair.stretches, repair.duals, strict=True):
+                self._share(stretch, dual)
+            self._accept(chosen, repair.dive(sum(self.duties[duty] for duty in chosen)))
+
+    def _prove(self) -> bool:
+        """Bound the whole day, and say whether the duties are now known to be the best."""
+        duties = list(self.duties)
+        repair = self._repair(duties, [split_before(duty, self.reliefs) for duty in duties])
+        self.bound = repair.bound()
+        if self.bound is None:
+            return False
+        best, proved = repair.best(sum(self.duties.values()))
+        self._accept(duties, best)
+        if proved:
+            self.bound = sum(self.duties.values())
+        return proved
+
+    def _repair(self, duties: list[Run], parts: list[list[Run]]) -> Repair:
+        stretches = list(chain(*parts))
+        number = {stretch: i for i, stretch in enumerate(stretches)}
+        known = {
+            tuple(number[stretch] for stretch in own): self.duties[duty]
+            for duty, own in zip(duties, parts, strict=True)
+            if self.duties[duty] < self.penalty
+        }
+        repair = Repair(self.problem, stretches, known, self.penalty, self.seconds_left)
+        repair.suggest(np.array([self.duals[list(stretch)].sum() for stretch in stretches]))
+        return repair
+
+    def _accept(self, old: list[Run], new: list[Run] | None) -> None:
+        if new is None:
+            return
+        costs = {}
+        for duty in new:
+            cost = self.duties.get(duty) or self._cost(duty)
+            if cost < self.penalty:
+                costs[duty] = cost
+            else:
+                for stretch in split_before(duty, self.reliefs):
+                    costs[stretch] = min(self._cost(stretch), self.penalty)
+        if sum(costs.values()) <= sum(self.duties[duty] for duty in old) + _TOLERANCE:
+            # In one step, so that Ctrl-C finds the duties whole.
+            gone = set(old)
+            self.duties = {d: cost for d, cost in self.duties.items() if d not in gone} | costs
