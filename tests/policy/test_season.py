@@ -9,6 +9,7 @@ from stovsp.problem.day import Day, Vehicle
 from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.places import Places
 from stovsp.problem.practices import Practices
+from stovsp.problem.reliefs import Relief, Ride
 from stovsp.problem.shifts import Transfer
 from stovsp.study.repeats import planning_key
 from tests.helpers import HEADER, read_rows, run_cli, task, tiny_day, write_files
@@ -55,6 +56,8 @@ def test_all_of_a_day_but_its_name_and_outcomes_tells_it_apart():
         "found": Practices((("A", "B"),), frozenset(), {}),
         "published": other.tasks,
         "used_blocks": ("7",),
+        "reliefs": (Relief("X"),),
+        "driver_travel": (Ride("X", "Y", 5),),
     }
     assert changes.keys() == {each.name for each in fields(Day)}
     keys = {part: planning_key(replace(day, **{part: new}), None) for part, new in changes.items()}
