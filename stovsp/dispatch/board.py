@@ -13,6 +13,7 @@ from stovsp.compiled import inner, lean
 from stovsp.problem.schedule import NONE
 
 ANY, NOBODY = -1, -2  # the kind of a spare, and that of a holder of dropped tasks
+EVERY_TYPE = -1  # as bits
 
 # Changes count from the node that a task came `before`, and the vehicle that was its `holder`. If
 # nothing more goes wrong, it starts with `knock_on` and `ends` as forecast. `starts` is for
@@ -24,8 +25,10 @@ NODE = np.dtype(
 # `last`, `place`, `due` and `pinned` are as in WHEREABOUTS, with `last` as a node. So many tasks
 # have `begun`, and the rest of its day has this `price`. A `fixed` vehicle keeps the work that it
 # has. `fee` is the price of giving it any. Its `home` is a garage and type, at the row `depot`.
+# It runs the tasks of its `kind` that share a bit with its `types`.
 VEHICLE = np.dtype(
-    [(name, "i8") for name in ("last", "place", "begun", "kind", "home", "depot", "end_at")]
+    [(name, "i8") for name in ("last", "place", "begun", "kind", "types", "home", "depot")]
+    + [("end_at", "i8")]
     + [(name, "f8") for name in ("due", "price", "fee", "earliest", "latest")]
     + [(name, "?") for name in ("pinned", "fixed", "in_garage")]
 )

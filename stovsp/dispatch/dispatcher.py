@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stovsp.dispatch.board import VEHICLE, make_board
+from stovsp.dispatch.board import EVERY_TYPE, VEHICLE, make_board
 from stovsp.dispatch.decision import decide
 from stovsp.dispatch.exchange import Room, make_room
 from stovsp.dispatch.limits import make_limits
@@ -107,10 +107,12 @@ def planned_fleet(day: Day, graph: TaskGraph, schedule: Schedule) -> np.ndarray:
     rules, first = day.rules, schedule.first
     fleet = np.zeros(schedule.vehicles, VEHICLE)
     fleet["kind"], fleet["due"] = graph.kind[first], -np.inf
+    fleet["types"] = EVERY_TYPE
     fleet["place"] = graph.origin[first] if day.stays_overnight else NONE
     if graph.garages:
         fleet["home"] = graph.stops["home"][first]
         fleet["depot"] = graph.garages.tables.homes["depot"][fleet["home"]]
+        fleet["types"] = graph.garages.tables.homes["bit"][fleet["home"]]
     overrun = np.inf if rules.max_overrun is None else rules.max_overrun
     block_end = {run[0]: run[-1] for run in schedule.cut_at(block_ends(graph, schedule))}
     fleet["earliest"] = graph.start[first] - overrun

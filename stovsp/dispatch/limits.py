@@ -1,4 +1,4 @@
-"""The limits on a vehicle's whole day that re-planning holds: its blocks, its charge, its end.
+"""The limits on a vehicle's whole day that re-planning holds: its blocks, charge, type and end.
 
 A day in progress may be past a limit already, so each is a penalty that outweighs all else.
 """
@@ -15,7 +15,7 @@ from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import make_garages
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.places import Places, travel_between
-from stovsp.problem.range import STOP, GarageTables, time_to_charge, walk, way_after
+from stovsp.problem.range import STOP, GarageTables, time_to_charge, unsuited_tasks, walk, way_after
 from stovsp.problem.schedule import NONE, Schedule
 
 BREACH = 1e6  # for passing a limit, and again for each hour, km or kWh by which it is passed
@@ -52,9 +52,7 @@ def make_limits(graph: TaskGraph, schedule: Schedule, latest_start: float | None
         planned["wait"] = graph.stops["wait"][:tasks]
     # Compiled code needs tables of the same kind on a day that has no garages.
     plain = rules.model_copy(update={"battery_kwh": None, "max_block_km": None})
-    garages = graph.garages or make_garages(
-        graph.leeway.tasks, Places(), plain, graph.travel, (), (), ()
-    )
+    garages = graph.garages or make_garages(graph.leeway.tasks, Places(), plain, graph.travel)
     given = rules.max_overrun, rules.max_block_hours, latest_start, graph.garages
     return Limits(
         any=any(each is not None for each in given) or rules.keep_end_places or bool(rules.end_at),
@@ -99,10 +97,22 @@ def penalty(
             if at + 1 == len(run) or pulls_in(work, v, run[at + 1]):
                 length = tasks[v].end + work.pulls[1, me.depot, v] - began
                 total += _over(length - limits.longest_block, 60.0)
-    total += _over(overrun, 60.0)
+    total += _over(overrun, 60.0) + 100 * _unsuited(tasks, me.types, run, me.begun)
     if limits.garaged and len(run):
         total += _range_penalty(work, board, limits, vehicle, run)
     return BREACH * total
+
+
+@inner
+def _unsuited(tasks: np.ndarray, types: int, run: np.ndarray, begun: int) -> int:
+    """The tasks to come that the vehicle will not do for. Each task narrows a spare's `types`."""
+    count = 0
+    for at, v in enumerate(run):
+        if types & tasks[v].types:
+            types &= tasks[v].types
+        else:
+            count += at >= begun
+    return count
 
 
 @inner
@@ -129,6 +139,8 @@ def set_stops(work: Work, board: Board, limits: Limits, vehicle: int, run: np.nd
     tasks, tables, home = work.tasks, limits.tables, board.fleet[vehicle].home
     for each, offered in enumerate(tables.homes):  # a spare is of whatever type its work needs
         suits = board.fleet[vehicle].home == NONE and offered.kind == tasks[run[0]].kind
+        suits = suits and (offered.bit & board.fleet[vehicle].types) != 0
+        suits = suits and not unsuited_tasks(offered, tasks, run)
         if suits and (home == NONE or offered.depot == board.fleet[vehicle].depot):
             home = each
     home = max(home, 0)

@@ -133,7 +133,8 @@ def is_elsewhere(place: int, other: int) -> bool:
 
 @inlined
 def will_do(vehicle: Any, task: Any) -> bool:
-    return vehicle.kind == ANY or vehicle.kind == task.kind
+    of_its_kind = vehicle.kind == ANY or vehicle.kind == task.kind
+    return of_its_kind and (vehicle.types & task.types) != 0
 
 
 @inlined

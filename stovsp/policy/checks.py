@@ -96,7 +96,12 @@ def _refuse_out_of_range(day: Day, garages: Garages) -> np.ndarray:
             raise NoSolutionError(
                 f"{day.name}: the garage {place} cannot be reached: no file gives a way {way}"
             )
-    suits = homes["kind"][:, None] == graph.kind
+    suits = (homes["kind"][:, None] == graph.kind) & (homes["bit"][:, None] & graph.types != 0)
+    for task in np.flatnonzero(~suits.any(axis=0)) if garages.choice else ():
+        raise NoSolutionError(
+            f"{day.name}: vehicle_type: the fleet has no type that will do for task "
+            f"{graph.ids[task]}"
+        )
     for task in np.flatnonzero(~suits.any(axis=0)):
         kind = f", of type {day.tasks.vehicle_type[task]!r}" * any(day.tasks.vehicle_type)
         raise NoSolutionError(

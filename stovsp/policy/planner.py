@@ -42,7 +42,7 @@ POLICIES = ("learned", "polished", "exact", "search", "unshifted", *BASELINES)
 UNMOVED = (*OPERATORS, "unshifted")
 SECONDS = 60.0  # for any search, unless a time limit is given
 SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
-_OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths")
+_OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths", "vehicle_type")
 _BRIEF = 0.3  # of a search's effort, in each round of retiming
 _OPENING = 0.6  # of the time, for the first round where practices leave shifts little to gain
 _REPAIR = 0.25  # of a search's effort, where the flow has done most of the work
@@ -112,8 +112,9 @@ class Planner:
             results = self._flows(prepared, seeds[:1] if self._simulates else seeds)
             if self._simulates:
                 results = [self._improved(prepared, results[0], seeds[0])]
-            if limits_blocks(day) and any(prepared.breaches(each.schedule) for each in results):
-                results = [self._repaired(prepared, results[0], deadline, seeds[0])]
+            if not is_flow(day) and any(prepared.breaches(each.schedule) for each in results):
+                mend = self._typed if day.type_choice else self._repaired
+                results = [mend(prepared, results[0], deadline, seeds[0])]
         return [checked(prepared, each) for each in results]
 
     def named_for(self, days: Sequence[Day]) -> str:
@@ -195,6 +196,8 @@ class Planner:
             )
         scenarios = planning_scenarios(day, "polishing")
         of_flow = [each for each in prepared.limits if each.rule not in _OF_THE_SEARCH]
+        if day.type_choice:
+            of_flow = [each for each in of_flow if each.resource.name != "type_vehicles"]
         for breach in breaches(day, start.schedule, of_flow):
             raise InputError(
                 f"{day.name}: `{self.name}` cannot be polished, as it breaks {breach.rule}: "
@@ -218,6 +221,16 @@ class Planner:
         found = improve(search, start.schedule, seconds, seed, _REPAIR * self.effort)
         return start.searched(replace(found, schedule=with_fewer_pull_ins(search, found.schedule)))
 
+    def _typed(self, prepared: PreparedDay, start: Result, deadline: float, seed: int) -> Result:
+        """A flow sees only that each two tasks in turn share a type, and not that a day does."""
+        prices = start.prices or self._pricing(prepared)(seed)
+        scenarios = prepared.day.scenarios if self._simulates else None
+        deadline = max(deadline, search_clock() + self._limit / 4)
+        found = within_range(
+            prepared, start.schedule, prices, scenarios, deadline, seed, self.effort
+        )
+        return start.searched(found)
+
     def _within_range(self, prepared: PreparedDay, deadline: float, seed: int) -> Result:
         """Prices settle the fleet. A model's plan is then searched on the cost with charging."""
         day = prepared.day
@@ -238,15 +251,15 @@ def limits_blocks(day: Day) -> bool:
 
 def has_range(day: Day) -> bool:
     """Whether each vehicle's garage or charge must be planned."""
-    garages = day.graph.garages
-    return garages is not None and (
-        len(garages.places) > 1 or garages.measured or limits_blocks(day)
-    )
+    if (garages := day.graph.garages) is None:
+        return False
+    homes = garages.depots if garages.choice else garages.places
+    return len(homes) > 1 or garages.measured or limits_blocks(day)
 
 
 def is_flow(day: Day) -> bool:
     """Whether the flow can hold all the day's limits, so that no search follows it."""
-    return not (day.rules.holds_today or has_range(day) or limits_blocks(day))
+    return not (day.rules.holds_today or has_range(day) or limits_blocks(day) or day.type_choice)
 
 
 def default_policy(rules: Rules, model: Model | None) -> str:

@@ -10,7 +10,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.limits import Breach, Limit
 from stovsp.problem.schedule import NONE, Schedule
-from stovsp.problem.stops import as_run, stop_faults
+from stovsp.problem.stops import as_run, stop_faults, types_as_run
 from stovsp.problem.usage import Usage
 
 Faults = Iterator[tuple[str, str]]  # each as the rule, and the words for it
@@ -87,8 +87,9 @@ def _of_names(day: Day, schedule: Schedule) -> Faults:
     """A vehicle of vehicles.csv must be of its own type, and begin where it is."""
     names, tasks = schedule.vehicle_ids, day.tasks
     begins = {} if names is None else {names[u]: u for u in schedule.first}
+    types = types_as_run(day.graph, schedule) if day.vehicles else tasks.vehicle_type
     for vehicle in (vehicle for vehicle in day.vehicles if vehicle.id in begins):
-        kind, place = tasks.vehicle_type[begins[vehicle.id]], tasks.origin[begins[vehicle.id]]
+        kind, place = types[begins[vehicle.id]], tasks.origin[begins[vehicle.id]]
         if kind != vehicle.type or vehicle.place not in ("", day.rules.depot, place):
             yield (
                 "vehicles",

@@ -11,9 +11,10 @@ from stovsp.problem.schedule import NONE
 ROUNDING = 1e-6  # minutes
 OUTSIDE = -2  # a task before or after that is not in this graph
 
-# A task as compiled code sees it. Places, types and routes are numbered.
+# A task as compiled code sees it. Places, types and routes are numbered. Where a plan chooses
+# among the types that will do, all tasks are of one `kind`, and `types` has a bit for each.
 _TIMES = ("start", "end", "turn", "out_minutes", "in_minutes")
-_NUMBERS = ("origin", "destination", "kind", "route")
+_NUMBERS = ("origin", "destination", "kind", "types", "route")
 NEIGHBOURS = ("forced_next", "forced_previous", "current_next", "current_previous", "through_next")
 TASK = np.dtype([(n, "f8") for n in _TIMES] + [(n, "i4") for n in _NUMBERS + NEIGHBOURS])
 
@@ -107,7 +108,7 @@ def link_faults(tasks: np.ndarray, terms: Terms, u: int, v: int, travel: float) 
         (not reachable)
         | (reachable and (wait < -ROUNDING or v <= u)) << 1
         | (-ROUNDING <= wait < a.turn - ROUNDING) << 2
-        | (a.kind != b.kind) << 3
+        | (a.kind != b.kind or not a.types & b.types) << 3
         | (wait > terms.max_layover + ROUNDING) << 4
         | (reachable and travel > terms.max_deadhead + ROUNDING) << 5
         | (a.route != b.route and not terms.route_changes) << 6

@@ -12,7 +12,7 @@ from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.graph import TaskGraph, all_links
 from stovsp.problem.numbering import make_graph
 from stovsp.problem.places import Places
-from stovsp.problem.practices import Practices, find_practices, with_practices
+from stovsp.problem.practices import Practices, find_practices, moved, with_practices
 from stovsp.problem.reliefs import Relief, Ride
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Scenarios
@@ -20,6 +20,7 @@ from stovsp.problem.schedule import Schedule, operators_schedule
 from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
 from stovsp.problem.transfers import Transfer
+from stovsp.problem.type_choice import TypeChoice, has_type_choice, make_type_choice
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -58,6 +59,8 @@ class Day:
     used_blocks: tuple[str, ...] = field(default=(), compare=False)
     reliefs: tuple[Relief, ...] = ()
     driver_travel: tuple[Ride, ...] = ()
+    # Today's vehicles of each type, where the plan chooses types. It follows from the rest.
+    todays_types: Mapping[str, int] | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"Day({self.name!r}, {len(self.tasks)} tasks)"
@@ -95,7 +98,47 @@ class Day:
             depots=self.depots,
             chargers=self.chargers,
             types=self.vehicle_types,
+            choice=self.type_choice,
         )
+
+    @cached_property
+    def type_choice(self) -> TypeChoice | None:
+        """None unless some task allows several types, or a rule sets them."""
+        whole_day, rules = self.published or self.tasks, self.rules
+        if not has_type_choice(whole_day, rules):
+            return None
+        self._refuse_types_at_places()
+        described = [each.name for each in self.vehicle_types]
+        described += [each.vehicle_type for each in self.depots]
+        listed = {each.id: each.type for each in self.vehicles}
+        choice = make_type_choice(self.tasks, whole_day, rules, described, listed)
+        if not (rules.holds_today and self.todays_types):
+            return choice
+        fleet = sum(self.todays_types.values())
+        spare = max(int(moved(fleet, rules.allowance("vehicles"))) - fleet, 0)
+        today = {name: self.todays_types.get(name, 0) + spare for name in choice.names if name}
+        return replace(choice, most=today | dict(choice.most))
+
+    def _refuse_types_at_places(self) -> None:
+        """A limit by place counts first and last tasks, which must then tell the vehicle's type."""
+        rules = self.rules
+        placed = rules.clock == "local" or rules.start_vehicles is not None
+        if any(each.place not in ("", rules.depot) for each in self.vehicles):
+            what = "the starting places of vehicles.csv"
+        elif rules.holds_today and placed and self.stays_overnight:
+            what = "no_worse for vehicles that stay overnight where they end"
+        else:
+            return
+        raise InputError(
+            f"a choice of vehicle_type (several types, '*', route_types or default_type) cannot "
+            f"be combined with {what}. Give each task one type"
+        )
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """The type that each task fixes for its vehicle. It is blank where the plan chooses."""
+        types = self.tasks.vehicle_type
+        return np.full_like(types, "") if self.type_choice else types
 
     @property
     def known_places(self) -> set[str]:

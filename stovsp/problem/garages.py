@@ -10,6 +10,7 @@ from stovsp.problem.places import Places, TravelTimes
 from stovsp.problem.range import FAR, HOME, LEG, GarageTables
 from stovsp.problem.rules import Rules
 from stovsp.problem.timetable import Timetable
+from stovsp.problem.type_choice import TypeChoice
 
 PLENTY = 10**9
 
@@ -44,7 +45,8 @@ class VehicleType:
 class Garages:
     """The names behind the numbers of `tables`. `places` and `types` have an entry for each home.
 
-    Where a plan `chooses_types`, no task asks for one. `measured` is whether distances are known.
+    A plan `chooses_types` where no task asks for one, or the tasks leave it a `choice`. `measured`
+    is whether distances are known.
     """
 
     tables: GarageTables
@@ -54,6 +56,7 @@ class Garages:
     types: list[str]
     chooses_types: bool
     measured: bool
+    choice: TypeChoice | None = None
 
     @property
     def electric(self) -> bool:
@@ -90,14 +93,18 @@ def make_garages(
     places: Places,
     rules: Rules,
     travel: TravelTimes,
-    depots: Sequence[Depot],
-    chargers: Sequence[Charger],
-    types: Sequence[VehicleType],
+    *,
+    depots: Sequence[Depot] = (),
+    chargers: Sequence[Charger] = (),
+    types: Sequence[VehicleType] = (),
+    choice: TypeChoice | None = None,
 ) -> Garages:
     sites = list(dict.fromkeys(depot.place for depot in depots)) or [""]
     asked = sorted(set(tasks.vehicle_type))
     offered = dict.fromkeys([*(t.name for t in types), *(d.vehicle_type for d in depots)])
     chosen = [name for name in offered if name] if asked == [""] else []
+    chosen = choice.names if choice else chosen
+    of_type = choice.most if choice else rules.type_vehicles
     names, listed = chosen or asked, {each.name: each for each in types}
     rows = depots or [Depot("")]
     homes = [
@@ -110,7 +117,11 @@ def make_garages(
     records = np.array(
         [
             (
-                *(sites.index(depot.place), 0 if chosen else kind, row, len(rows) + kind),
+                sites.index(depot.place),
+                0 if chosen else kind,
+                1 << kind if choice else 1,
+                row,
+                len(rows) + kind,
                 *_battery(listed.get(names[kind]), rules),
             )
             for row, depot, kind in homes
@@ -118,7 +129,7 @@ def make_garages(
         HOME,
     )
     most = [PLENTY if depot.vehicles is None else depot.vehicles for depot in rows]
-    most += [rules.type_vehicles.get(name, PLENTY) for name in names]
+    most += [of_type.get(name, PLENTY) for name in names]
     measured = rules.max_block_km is not None or bool(np.isfinite(records["room"]).any())
     distance = _distances(places, rules, list(travel.number), measured)
 
@@ -149,7 +160,7 @@ def make_garages(
         roads=distance.roads,
     )
     where, what = [depot.place for _, depot, _ in homes], [names[kind] for *_, kind in homes]
-    return Garages(tables, depots, chargers, where, what, bool(chosen), measured)
+    return Garages(tables, depots, chargers, where, what, bool(chosen), measured, choice)
 
 
 def _battery(kind: VehicleType | None, rules: Rules) -> tuple[float, float, float]:

@@ -28,7 +28,7 @@ from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import Leeway
 
 _OF_THE_END = ("end", "turn", "destination", "pull_in")
-_BY_TASK = ("ids", "start", "origin", "kind", "route", "pull_out", *_OF_THE_END)
+_BY_TASK = ("ids", "start", "origin", "kind", "types", "route", "pull_out", *_OF_THE_END)
 _BATCH_PAIRS = 100_000  # pairs of tasks looked at in one go, few enough to stay in cache
 
 
@@ -71,7 +71,7 @@ class TaskGraph:
     its runs `via` a charger (or NaN). Tasks that are forced to follow OUTSIDE stand for vehicles
     that are already out. Where there are any, no other task can begin a vehicle's day.
     Where practices are counted, it has the `through_next` of each task, the `interlines` of routes
-    and the `berths` of each place.
+    and the `berths` of each place. `kind` and `types` are as in TASK.
     """
 
     rules: Rules
@@ -82,6 +82,7 @@ class TaskGraph:
     origin: np.ndarray
     destination: np.ndarray
     kind: np.ndarray
+    types: np.ndarray
     route: np.ndarray
     travel: TravelTimes
     pull_out: np.ndarray

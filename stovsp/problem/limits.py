@@ -98,6 +98,7 @@ def rule_limits(graph: TaskGraph) -> list[Limit]:
         "garage_time": graph.has_depot,
         "battery": garages and garages.electric,
         "plugs": garages and garages.electric,
+        "vehicle_type": garages and garages.choice,
         "depots": garages and garages.depots,
         "type_vehicles": garages and garages.chooses_types,
     }
@@ -131,6 +132,8 @@ def fleet_limits(day: Day, spare: int) -> list[Limit]:
         words = "more begin than start_vehicles allows (too many: {too_many})"
         quota = make_quota("at " + tasks.origin, most)
         limits.append(Limit(_QUOTA, spare, "start_vehicles", words, quota))
+    if day.type_choice:  # its limits by type are among those of the garages
+        return limits
     kinds = [f"of type {kind!r}" for kind in tasks.vehicle_type]
     if day.vehicles:
         # Vehicles that are tied to no place are the pool of their type.
@@ -166,7 +169,7 @@ def todays_limits(day: Day, today: Schedule) -> list[Limit]:
         if each.held or (each.practice in rules.kept and each.name not in elsewhere)
     ]
     spare = max(most_allowed(limits, "vehicles") - today.vehicles, 0)
-    tasks, kinds = day.tasks, day.tasks.vehicle_type
+    tasks, kinds = day.tasks, day.kinds
     groups = [("of a type", kinds, False)]
     if day.stays_overnight:
         groups = [

@@ -10,7 +10,7 @@ from stovsp.problem.blocks import block_ends
 from stovsp.problem.day import Day
 from stovsp.problem.new_ids import commonest_style, new_ids
 from stovsp.problem.schedule import NONE, Schedule, unused_name
-from stovsp.problem.stops import housed
+from stovsp.problem.stops import housed, types_as_run
 
 
 def named_schedule(day: Day, schedule: Schedule) -> Schedule:
@@ -98,11 +98,12 @@ def _vehicle_names(day: Day, schedule: Schedule) -> dict[int, str]:
     names: dict[int, str] = {}
     if day.vehicles:
         # Vehicles tied to a place choose first, leaving the others for the blocks that remain.
+        types = types_as_run(day.graph, schedule)
         tied = sorted(day.vehicles, key=lambda v: v.place in ("", day.rules.depot))
         for vehicle in tied:
             for i, (first, *_) in enumerate(blocks):
                 here = vehicle.place in ("", day.rules.depot, tasks.origin[first])
-                if i not in names and here and vehicle.type == tasks.vehicle_type[first]:
+                if i not in names and here and vehicle.type == types[first]:
                     names[i] = vehicle.id
                     break
     elif day.rules.holds_today and not day.rules.chain_blocks:

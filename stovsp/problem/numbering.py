@@ -12,6 +12,7 @@ from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import NONE, operators_schedule, predecessors
 from stovsp.problem.shifts import Leeway
 from stovsp.problem.timetable import Timetable
+from stovsp.problem.type_choice import TypeChoice
 
 
 def make_graph(
@@ -23,6 +24,7 @@ def make_graph(
     depots: Sequence[Depot],
     chargers: Sequence[Charger],
     types: Sequence[VehicleType],
+    choice: TypeChoice | None,
 ) -> TaskGraph:
     """`leeway` brings the tasks and the rules."""
     tasks, rules = leeway.tasks, leeway.rules
@@ -49,8 +51,18 @@ def make_graph(
                 f"and back{nearest(str(rules.depot), known)}"
             )
     garages = None
-    if listed or types or rules.battery_kwh or rules.max_block_km:
-        garages = make_garages(tasks, places, rules, travel, depots, chargers, types)
+    if listed or types or choice or rules.battery_kwh or rules.max_block_km:
+        garages = make_garages(
+            tasks,
+            places,
+            rules,
+            travel,
+            depots=depots,
+            chargers=chargers,
+            types=types,
+            choice=choice,
+        )
+    kind = np.unique(tasks.vehicle_type, return_inverse=True)[1]
     current = operators_schedule(tasks.ids, tasks.todays_vehicle)
     current_next = current.following if current else np.full(len(tasks), NONE)
     forced_next = np.full(len(tasks), NONE)
@@ -64,7 +76,8 @@ def make_graph(
         turn=_turns(tasks, rules),
         origin=origin,
         destination=destination,
-        kind=np.unique(tasks.vehicle_type, return_inverse=True)[1],
+        kind=np.zeros_like(kind) if choice else kind,
+        types=choice.allowed if choice else np.ones_like(kind),
         route=np.unique(tasks.route, return_inverse=True)[1],
         travel=travel,
         pull_out=pull_out,

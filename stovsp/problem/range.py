@@ -15,10 +15,11 @@ FAR = 1e5  # minutes or km, in place of a way that no file gives
 _NO_WAY = 100.0  # kWh or minutes that such a way counts as lacking
 
 LEG = np.dtype([("minutes", "f8"), ("km", "f8")])
-# A type of vehicle at a garage. It runs tasks of one `kind`, and has `room` for so much charge.
-# It takes a place in its `row` of the garages, and one among the vehicles of its `type`.
+# A type of vehicle at a garage. It runs the tasks of one `kind` whose types have its `bit`, and
+# has `room` for so much charge. It takes a place in its `row` of the garages, and one among the
+# vehicles of its `type`.
 HOME = np.dtype(
-    [(n, "i8") for n in ("depot", "kind", "row", "type")]
+    [(n, "i8") for n in ("depot", "kind", "bit", "row", "type")]
     + [(n, "f8") for n in ("room", "reserve", "per_km")]
 )
 # What follows a task. A plan chooses `home` and `charger`, the queue there sets the `wait`, and
@@ -74,6 +75,15 @@ class Walked(NamedTuple):
     pulls: float
     flat: float
     hurried: float
+
+
+@inlined
+def unsuited_tasks(home: Any, tasks: np.ndarray, run: np.ndarray) -> int:
+    """How many of a vehicle's tasks its type will not do for."""
+    count = 0
+    for u in run:
+        count += not tasks[u].types & home.bit
+    return count
 
 
 @inlined

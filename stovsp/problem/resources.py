@@ -214,6 +214,13 @@ _ROWS = (
         words="{where}: lacks {used:.3g} minutes to get to the garage and back after {task}",
     ),
     Resource(
+        "vehicle_type",
+        Scope.VEHICLE,
+        "unsuited",
+        whole=True,
+        words="{where}: its vehicle's type will not do for {task}, or not for its other tasks",
+    ),
+    Resource(
         "depots",
         Scope.PLACE,
         "places",

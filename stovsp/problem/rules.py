@@ -217,6 +217,12 @@ class FleetLimits(Settings, title="The fleet"):
         None, description="Most vehicles that may begin at a place (other places: none)."
     )
     type_vehicles: dict[str, Count] = Field({}, description="Most vehicles of a type.")
+    route_types: dict[str, str] = Field(
+        {}, description="The types of vehicle that will do for a route, as '12=40ft|60ft'."
+    )
+    default_type: str | None = Field(
+        None, description="The types that will do for a task that names none; '*' is any."
+    )
     chain_blocks: bool = Field(
         False, description="`current_vehicle` names blocks, and one vehicle may run several."
     )

@@ -84,6 +84,14 @@ def housed(graph: TaskGraph, schedule: Schedule) -> Schedule:
     return with_stops(graph.garages, schedule, as_run(graph, schedule).stops)
 
 
+def types_as_run(graph: TaskGraph, schedule: Schedule) -> np.ndarray:
+    """That of each task's vehicle: the one that is chosen, or else the task's own."""
+    if not (graph.garages and graph.garages.choice):
+        return graph.leeway.tasks.vehicle_type
+    homes = as_run(graph, schedule).stops["home"][: len(graph)]
+    return np.array(graph.garages.types, object)[homes]
+
+
 def with_stops(garages: Garages, schedule: Schedule, stops: np.ndarray) -> Schedule:
     def named(names: list[str], numbers: np.ndarray, wanted: bool) -> np.ndarray | None:
         return np.array([*names, ""], dtype=object)[numbers] if wanted else None
@@ -126,7 +134,12 @@ def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray
     cost += 1e-3 * np.isfinite(tables.homes["room"]) + 1e2 * FAR * (
         tables.homes["kind"] != graph.kind[first, None]
     )
-    for given, names in ((schedule.depot, garages.places), (schedule.vehicle_type, garages.types)):
+    if garages.choice:
+        unsuited = [np.bincount(vehicle, graph.types & bit == 0) for bit in tables.homes["bit"]]
+        cost += 1e2 * FAR * (np.transpose(unsuited) > 0) + np.transpose(unsuited)
+        cost += 1e-4 * (np.array(garages.types) != "")
+    types = _types_given(garages, schedule)
+    for given, names in ((schedule.depot, garages.places), (types, garages.types)):
         if given is not None:
             said = given[first, None]
             cost += 1e4 * FAR * ((said != "") & (said != np.array(names, dtype=object)))
@@ -134,6 +147,14 @@ def _homes(graph: TaskGraph, schedule: Schedule, ends: np.ndarray) -> np.ndarray
     if (garages.counts(best) > tables.most).any():
         best = _within_places(garages, cost - cost.min(axis=1, keepdims=True))
     return best[vehicle]
+
+
+def _types_given(garages: Garages, schedule: Schedule) -> np.ndarray | None:
+    """By the schedule itself, or else by the day's list of vehicles."""
+    listed = garages.choice.listed if garages.choice else {}
+    if schedule.vehicle_type is not None or schedule.vehicle_ids is None or not listed:
+        return schedule.vehicle_type
+    return np.array([listed.get(name, "") for name in schedule.vehicle_ids], object)
 
 
 def _within_places(garages: Garages, cost: np.ndarray) -> np.ndarray:

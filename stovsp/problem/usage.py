@@ -120,6 +120,8 @@ class Usage:
         graph, schedule = self.graph, self.schedule
         if graph.garages:
             stops = graph.stops[: len(graph)]
+            if measure == "unsuited":
+                return 1.0 * (graph.types & graph.garages.tables.homes["bit"][stops["home"]] == 0)
             return stops["flat"] - stops["queued"] if measure == "flat" else stops[measure]
         after = schedule.following
         pulls_in = block_ends(graph, schedule) & (after != NONE)

@@ -38,7 +38,7 @@ class Battery:
 
 
 class Energy:
-    """What a schedule's work takes. On a day with no batteries, any vehicle can do any of it."""
+    """What a schedule's work takes. On a day with no batteries, only the right type of vehicle."""
 
     def __init__(self, graph: TaskGraph, schedule: Schedule) -> None:
         self.graph = graph
@@ -48,6 +48,9 @@ class Energy:
         stops = graph.stops if self.garages else np.zeros(2 * len(graph), STOP)
         if not self.garages:
             stops["charger"], stops["room"] = NONE, np.inf
+        self.types = self.garages.types if self.garages else []
+        if graph.garages and graph.garages.choice:
+            self.types, stops["home"] = graph.garages.types, graph.stops["home"]
         self.stops: Any = stops.view(np.recarray)
         # Lists, as the simulator reads these for every task, and records are slow to read.
         self.charger, self.home, self.task_kwh, self.on_kwh = (
@@ -123,4 +126,4 @@ class Energy:
         )
 
     def _same_type(self, home: int, other: int) -> bool:
-        return self.garages is None or self.garages.types[home] == self.garages.types[other]
+        return not self.types or self.types[home] == self.types[other]

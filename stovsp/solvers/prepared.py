@@ -1,5 +1,6 @@
 """A day made ready for planning. What is known of its fleet is worked out once, here."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from stovsp.problem.limits import (
 )
 from stovsp.problem.resources import RESOURCES
 from stovsp.problem.schedule import Schedule
+from stovsp.problem.stops import types_as_run
 from stovsp.problem.usage import Usage
 from stovsp.solvers.flow.fleet import fleet_network, softened
 from stovsp.solvers.flow.problem import FlowProblem, chained, fewest_vehicles, unlimited
@@ -56,6 +58,11 @@ class PreparedDay:
     def __post_init__(self) -> None:
         if self.day.outcomes is not None:
             object.__setattr__(self, "day", replace(self.day, outcomes=None))
+        day = self.day
+        # Or a plan would spread the tasks that need a scarce type over more vehicles than today.
+        if day.rules.holds_today and day.type_choice and not day.todays_types and self.today:
+            counts = Counter(types_as_run(day.graph, self.today)[self.today.first])
+            object.__setattr__(self, "day", replace(day, todays_types=dict(counts)))
 
     @property
     def has_limit(self) -> bool:
@@ -158,6 +165,10 @@ class PreparedDay:
             caps[f"max_vehicles is {rules.max_vehicles}"] = rules.max_vehicles
         if self._places is not None:
             caps[f"depots has places for {self._places}"] = self._places
+        if (choice := self.day.type_choice) and choice.most.keys() >= set(choice.names):
+            most = sum(choice.most[name] for name in choice.names)
+            source = "vehicles has" if choice.listed else "type_vehicles allows"
+            caps[f"{source} {most} of the types {', '.join(map(repr, choice.names))}"] = most
         if extra is not None and not (rules.holds_today and rules.extra_vehicles is None):
             cap = max(self._base_fleet + extra, 0)
             caps[f"extra_vehicles = {extra} allows {cap}"] = cap

@@ -58,11 +58,12 @@ def test_all_of_a_day_but_its_name_and_outcomes_tells_it_apart():
         "used_blocks": ("7",),
         "reliefs": (Relief("X"),),
         "driver_travel": (Ride("X", "Y", 5),),
+        "todays_types": {"40ft": 1},
     }
     assert changes.keys() == {each.name for each in fields(Day)}
     keys = {part: planning_key(replace(day, **{part: new}), None) for part, new in changes.items()}
     alike = [part for part in keys if keys[part] == planning_key(day, None)]
-    assert alike == ["name", "outcomes", "used_blocks"]
+    assert alike == ["name", "outcomes", "used_blocks", "todays_types"]
 
 
 def test_a_rule_set_to_its_default_differs_from_one_left_to_the_model():

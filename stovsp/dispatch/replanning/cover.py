@@ -11,7 +11,7 @@ from stovsp.compiled import compiled, inlined
 from stovsp.dispatch.board import NOBODY
 from stovsp.dispatch.exchange import Room
 from stovsp.dispatch.pricing import Moment
-from stovsp.dispatch.work import empty_run, pulls_in
+from stovsp.dispatch.work import empty_run, pulls_in, will_do
 from stovsp.problem.check import link_cost, link_use
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.flow.network import SINK, SOURCE, Network
@@ -111,6 +111,8 @@ def _price(room: Room, moment: Moment, vehicle: int, u: int, v: int, beat: float
         ready = min(ready, work.tasks[u].end + work.tasks[u].turn + 30)
     price = changed * moment.change + (me.fee if u >= len(work.tasks) else 0.0)
     if price + _PASSED_ON * (ready - task.start) >= beat:
+        return np.inf
+    if changed and me.kind != NOBODY and not will_do(me, task):
         return np.inf
     minutes = empty_run(work, me, u, place, v, changed)
     if minutes == np.inf:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stovsp.dispatch.board import ANY, NOBODY, VEHICLE, count_from_here, make_board
+from stovsp.dispatch.board import ANY, EVERY_TYPE, NOBODY, VEHICLE, count_from_here, make_board
 from stovsp.dispatch.dispatcher import planned_fleet
 from stovsp.dispatch.exchange import Room, make_room, note_garages
 from stovsp.dispatch.limits import make_limits
@@ -130,13 +130,16 @@ def _fleet(situation: Situation, graph: TaskGraph, work: Work) -> np.ndarray:
     planned = planned_fleet(day, graph, situation.schedule)
     spares = np.zeros(len(names) - len(planned), VEHICLE)
     spares["kind"], spares["place"], spares["home"], spares["end_at"] = ANY, NONE, NONE, NONE
+    spares["types"] = EVERY_TYPE
     spares["earliest"], spares["latest"] = -np.inf, np.inf
     spares["due"] = situation.now + operations.spare_minutes
     spares["fee"] = operations.spare_cost / work.rate
     kinds = dict(zip(day.tasks.vehicle_type, graph.kind.tolist(), strict=True))
     listed = {each.id: each for each in day.vehicles}
     for spare, name in zip(spares, names[len(planned) :], strict=True):
-        if own := listed.get(name):
+        if (own := listed.get(name)) and day.type_choice:
+            spare["types"] = 1 << day.type_choice.names.index(own.type)
+        elif own:
             at_a_place = own.place not in ("", day.rules.depot)
             spare["kind"] = kinds.get(own.type, ANY)
             spare["place"] = graph.travel.number.get(own.place, NONE) if at_a_place else NONE

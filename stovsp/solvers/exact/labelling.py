@@ -108,7 +108,8 @@ def _label(
                     offer(ends, u, 0, total, left, before, charger, 0.0)
 
     for v in range(n):
-        usable = tasks[v].kind == home.kind and dual[v] > -np.inf
+        suits = tasks[v].kind == home.kind and (tasks[v].types & home.bit) != 0
+        usable = suits and dual[v] > -np.inf
         for top_up in range(NONE, len(tables.rate) * (tables.tops_up and home.room < np.inf)):
             way = way_out(tables, home.depot, v, top_up)
             out, charge = (

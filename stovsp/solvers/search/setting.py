@@ -21,8 +21,8 @@ from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.solvers.flow.search import Prices, distinct, link_keys, promising_links
 
-MEASURES = (*Use._fields, "flat", "hurried", "queued", "places", "types", "berths")
-BERTHS = MEASURES.index("berths")
+MEASURES = (*Use._fields, "flat", "hurried", "queued", "places", "types", "unsuited", "berths")
+UNSUITED, BERTHS = MEASURES.index("unsuited"), MEASURES.index("berths")
 VEHICLES, PAID, EMPTY, FLAT, HURRIED, QUEUED, PLACES, TYPES = map(
     MEASURES.index, ("vehicles", "paid", "empty", "flat", "hurried", "queued", "places", "types")
 )

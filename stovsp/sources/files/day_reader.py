@@ -16,6 +16,7 @@ from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import make_timetable
+from stovsp.problem.type_choice import named_types
 from stovsp.sources.files import day_tables
 from stovsp.sources.files.day_tables import FORMS, read_scenarios, table_role
 from stovsp.sources.files.documents import read_document
@@ -24,6 +25,11 @@ from stovsp.sources.files.table import Reading, Table, check_tables, warn_of_ali
 from stovsp.sources.files.times import parse_date
 
 log = logging.getLogger(__name__)
+
+_BLANK_TYPE = (
+    "a blank vehicle_type is a type of its own, unless default_type is '*' (--default-type '*'), "
+    "and these vehicles of today's mix it with another"
+)
 T = TypeVar("T")
 
 Source: TypeAlias = Path | pd.DataFrame
@@ -154,7 +160,8 @@ def check_day(day: Day) -> None:
         raise InputError(f"{day.name}: {error}") from None
     if day.depots and day.vehicles:
         raise InputError(f"{day.name}: give vehicles.csv or depots.csv, not both")
-    warn_of_spellings(day.name, vars(day.tasks))
+    types = named_types(day.tasks, day.rules)
+    warn_of_spellings(day.name, vars(day.tasks) | {"vehicle_type": types})
     for slip, names in _slips(day):
         if names:
             log.warning("%s: %s: %s", day.name, slip, ", ".join(sorted(map(str, names))[:8]))
@@ -167,10 +174,13 @@ def _slips(day: Day) -> Iterator[tuple[str, set[Any]]]:
     used = {*tasks.origin, *tasks.destination}
     listed = set(chain(*places.travel))
     described = {each.name for each in day.vehicle_types}
-    types = {*tasks.vehicle_type, *described, *(depot.vehicle_type for depot in day.depots)}
+    asked = {*tasks.vehicle_type, *named_types(tasks, rules)}
+    types = {*asked, *described, *(depot.vehicle_type for depot in day.depots)}
     yield "place_turn names places where no task ends", set(rules.place_turn) - used
     yield "start_vehicles names places where no task starts", set(rules.start_vehicles or ()) - used
     yield "type_vehicles names types that no task has", set(rules.type_vehicles) - types
+    yield "route_types names routes that no task has", set(rules.route_types) - set(tasks.route)
+    yield _BLANK_TYPE, _mixing_blank_types(day)
     in_fleet = {*(garages.types if garages else ()), *rules.type_vehicles}
     yield "no task or garage has these vehicle types", described - in_fleet
     if not (garages and garages.electric):
@@ -185,6 +195,12 @@ def _slips(day: Day) -> Iterator[tuple[str, set[Any]]]:
     if places.points:
         unplaced = used - {*places.points, *listed}
         yield "no empty run can reach these places, which have no position", unplaced
+
+
+def _mixing_blank_types(day: Day) -> set[str]:
+    """Today's vehicles that run tasks with a type and tasks with none, where that is a breach."""
+    vehicles, blank = day.tasks.current_vehicle, day.kinds == ""
+    return set(vehicles[blank]) & set(vehicles[~blank]) - {""}
 
 
 def warn_of_spellings(source: str, tasks: Mapping[str, Any]) -> None:

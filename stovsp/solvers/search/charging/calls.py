@@ -6,7 +6,7 @@ import numpy as np
 
 from stovsp.compiled import inlined, inner
 from stovsp.problem.check import ROUNDING
-from stovsp.problem.range import task_kwh, time_to_charge, way_after, way_out
+from stovsp.problem.range import task_kwh, time_to_charge, unsuited_tasks, way_after, way_out
 from stovsp.problem.schedule import NONE
 from stovsp.solvers.search.charging.state import (
     TRIED,
@@ -15,7 +15,17 @@ from stovsp.solvers.search.charging.state import (
     wait_for_plug,
 )
 from stovsp.solvers.search.moves import State
-from stovsp.solvers.search.setting import EMPTY, FLAT, HURRIED, PAID, PLACES, QUEUED, TYPES, Setting
+from stovsp.solvers.search.setting import (
+    EMPTY,
+    FLAT,
+    HURRIED,
+    PAID,
+    PLACES,
+    QUEUED,
+    TYPES,
+    UNSUITED,
+    Setting,
+)
 
 # One way of getting to a task: what it has cost, the charge left, and how it came about.
 LABEL = np.dtype([("cost", "f8"), ("charge", "f8"), ("before", "i8"), ("charger", "i8")])
@@ -73,7 +83,7 @@ def _price_homes(
     rate: float,
     wanted: int,
 ) -> None:
-    """By their pulls beyond the nearest garage's, their places, and the time to get there."""
+    """By their pulls beyond the nearest garage's, their places, their types, and time lacking."""
     tables, tasks, run = garages.tables, setting.tasks, state.runs[row, : state.length[row]]
     rate += setting.terms.hour_cost / 60 + penalty[PAID] * (state.used[PAID] > setting.most[PAID])
     kind = tasks[run[0]].kind
@@ -91,6 +101,7 @@ def _price_homes(
                 more += 0.0 if v == NONE else way.out_minutes - tasks[v].out_minutes
                 hurried += max(-time_to_charge(tasks, u, v, way), 0.0)
         cost = rate * more * tables.has_depot + penalty[HURRIED] * hurried
+        cost += penalty[UNSUITED] * unsuited_tasks(home, tasks, run)
         for slot, group in ((PLACES, home.row), (TYPES, home.type)):
             cost += penalty[slot] * (garages.counts[group] >= tables.most[group])
         garages.home_costs[h] = cost

@@ -7,12 +7,22 @@ import numpy as np
 from stovsp.compiled import inlined, inner
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.garages import PLENTY
-from stovsp.problem.range import GarageTables, walk
+from stovsp.problem.range import GarageTables, unsuited_tasks, walk
 from stovsp.problem.schedule import NONE
 from stovsp.simulation.charging import LOWEST, run_vehicle
 from stovsp.simulation.kernel import Delays
 from stovsp.solvers.search.moves import Move, State, sides, trial_row
-from stovsp.solvers.search.setting import EMPTY, FLAT, HURRIED, PAID, PLACES, QUEUED, TYPES, Setting
+from stovsp.solvers.search.setting import (
+    EMPTY,
+    FLAT,
+    HURRIED,
+    PAID,
+    PLACES,
+    QUEUED,
+    TYPES,
+    UNSUITED,
+    Setting,
+)
 
 # Of a vehicle: the `cost` of its garage and calls, the minutes that it is `plugged` in, and the
 # `margin` by which it expects to be late at a charger.
@@ -64,6 +74,8 @@ def walk_vehicle(setting: Setting, state: State, garages: GarageState, row: int)
     found = walk(garages.tables, setting.tasks, run, state.pulls_in, state.travel, stops)
     state.own[row, PAID], state.own[row, EMPTY] = found.pulls, found.pulls + found.detour
     state.own[row, FLAT], state.own[row, HURRIED] = found.flat, found.hurried
+    home = garages.tables.homes[stops[run[0]].home]
+    state.own[row, UNSUITED] = unsuited_tasks(home, setting.tasks, run)
     vehicle.cost = (terms.deadhead_cost + garages.tie) * state.own[row, EMPTY]
     vehicle.cost += terms.hour_cost / 60 * found.pulls - terms.idle_cost * found.detour
     for at in range(len(run) + 1):
