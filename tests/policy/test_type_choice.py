@@ -173,3 +173,12 @@ def test_on_the_day_each_vehicle_keeps_its_type(seed):
     had = types_of(day, morning.schedule)
     plan = stovsp.replan(day, morning, "7:30", out_of_service="bus0", stress="hours=7-8 minutes=25")
     assert len(plan.orders) and types_of(day, plan.schedule).items() <= had.items()
+
+
+def test_tasks_that_need_a_scarce_type_are_gathered_with_no_time_to_search(monkeypatch):
+    monkeypatch.setattr("stovsp.solvers.exact.diving._MOST_TASKS", 0)
+    day = bus_day(0, buses=20, trips=8, type_vehicles={"60": 4})
+    scarce = np.isin(day.tasks.current_vehicle, ["bus0", "bus1", "bus2", "bus3"])
+    day = retyped(day, np.where(scarce, "60", "*"))
+    schedule = stovsp.schedule(day, time_limit=0.01).schedule
+    assert schedule.vehicles <= 20 and within({"60": 4}, types_of(day, schedule).values())
