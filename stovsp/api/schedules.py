@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -23,8 +23,11 @@ from stovsp.policy.season import Start, in_season
 from stovsp.problem.blocks import known_cost
 from stovsp.problem.day import Day
 from stovsp.problem.naming import named_schedule
+from stovsp.problem.overnight import Overnight, overnight
 from stovsp.problem.scenarios import Scenarios, no_delays
 from stovsp.problem.schedule import Schedule
+from stovsp.report.words import upset_by_charging
+from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.flow.pairwise import one_call_bound
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.shifts import fewest_shifts
@@ -32,6 +35,7 @@ from stovsp.sources.files.day_reader import stored_rules
 from stovsp.sources.files.schedule_files import read_schedule, schedule_frame
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.writer import write_tables, write_text
+from stovsp.study.contrast import keeps_timetable
 from stovsp.study.today import AgainstToday, against_today
 
 if TYPE_CHECKING:
@@ -78,6 +82,12 @@ class Plan:
             return {}
         shift = fewest_shifts(self.prepared, self.schedule)
         return {task: int(by) for task, by in zip(self.day.tasks.ids, shift, strict=True) if by}
+
+    @property
+    def overnight(self) -> pd.DataFrame:
+        """For each garage, the energy, plugs and power that refill its vehicles in the night."""
+        garages = overnight(self.day.without(self.schedule.cancelled).graph, self.schedule)
+        return pd.DataFrame(garages, columns=[each.name for each in fields(Overnight)])
 
     def rules_for(self, day: DayLike) -> dict[str, Any]:
         """The plan's rules, less those that the caller has since set on `day`."""
@@ -181,7 +191,7 @@ def make_plan(
     if bound is not None and planned and pulls_in_for_less(prepared.day, named):
         bound = one_call_bound(prepared.flow, planned, any_pull_in=True)
     fresh = partial(fresh_draws, prepared.day, trained, seed)
-    return Plan(
+    plan = Plan(
         prepared,
         named,
         name,
@@ -193,6 +203,21 @@ def make_plan(
         stages=result.stages,
         worth=result.worth,
     )
+    _warn_if_charging_upsets(plan)
+    return plan
+
+
+def _warn_if_charging_upsets(plan: Plan) -> None:
+    day = plan.day
+    if day.scenarios is None or plan.schedule.charge_at is None or day.rules.fewest_vehicles:
+        return
+    charging = run_schedule(day.graph, plan.schedule, day.scenarios).charging
+    means, tasks = {name: each.mean() for name, each in charging.items()}, len(day.tasks)
+    # The comparison with today takes longer, so it is made only where it could matter.
+    if not (
+        keeps_timetable(means, tasks, None) or keeps_timetable(means, tasks, plan.against_today)
+    ):
+        log.warning("%s", upset_by_charging(means))
 
 
 def explain(

@@ -13,6 +13,7 @@ from stovsp.errors import InputError, nearest
 from stovsp.policy.baselines import PRICED, Tuning, deterministic
 from stovsp.policy.checks import checked, refuse_impossible
 from stovsp.policy.features import LearnedPrices, learned_prices
+from stovsp.policy.fewest_vehicles import fewest_vehicles
 from stovsp.policy.model import Model
 from stovsp.policy.no_worse import no_worse
 from stovsp.policy.result import Result, Stage
@@ -41,7 +42,9 @@ BASELINES = ("deterministic", *PRICED, "even", *OPERATORS)
 POLICIES = ("learned", "polished", "exact", "search", "unshifted", *BASELINES)
 UNMOVED = (*OPERATORS, "unshifted")
 SECONDS = 60.0  # for any search, unless a time limit is given
-SEARCH_NEEDS = "the policy 'search' needs no_worse (--no-worse), garages or batteries"
+SEARCH_NEEDS = (
+    "the policy 'search' needs no_worse (--no-worse), fewest_vehicles, garages or batteries"
+)
 _OF_THE_SEARCH = (*BLOCK_RULES, "limit", "round_trip_recovery", "berths", "vehicle_type")
 _BRIEF = 0.3  # of a search's effort, in each round of retiming
 _OPENING = 0.6  # of the time, for the first round where practices leave shifts little to gain
@@ -102,7 +105,10 @@ class Planner:
         if self.name == "unshifted":
             return replace(self, name=default_policy(day.rules, self.model)).blocks(prepared, seeds)
         refuse_impossible(prepared)
-        if day.rules.holds_today:
+        if day.rules.fewest_vehicles:
+            prices = self._pricing(prepared)(seeds[0])
+            results = [fewest_vehicles(prepared, prices, self._limit, seeds[0], self.effort)]
+        elif day.rules.holds_today:
             results = [no_worse(prepared, start, deadline, seeds[0], self.effort)]
         elif has_range(day):
             results = [self._within_range(prepared, deadline, seeds[0])]
@@ -125,6 +131,7 @@ class Planner:
         if others or name == self._polished_name:
             return self._polished_name
         limits = "today's limits" if days[0].rules.holds_today else "garages and range"
+        limits = "today's knock-on" if days[0].rules.fewest_vehicles else limits
         log.warning(
             "%s cannot keep to %s, so the plan is that of '%s'", self._polished_name, limits, name
         )
@@ -132,8 +139,8 @@ class Planner:
 
     def _name_on(self, day: Day) -> str:
         if self._keeps_today or self.name in ("even", "unshifted", "search"):
-            return self.name if day.rules.holds_today or has_range(day) else self._polished_name
-        if day.rules.holds_today:
+            return self.name if is_searched(day) else self._polished_name
+        if day.rules.holds_today or day.rules.fewest_vehicles:
             return default_policy(day.rules, self.model)
         if has_range(day) and self._simulates:
             return "learned" if self._learned else "search"
@@ -257,13 +264,19 @@ def has_range(day: Day) -> bool:
     return len(homes) > 1 or garages.measured or limits_blocks(day)
 
 
+def is_searched(day: Day) -> bool:
+    """Whether every plan of the day is a search's, so that the policy `search` has a meaning."""
+    return day.rules.holds_today or day.rules.fewest_vehicles or has_range(day)
+
+
 def is_flow(day: Day) -> bool:
     """Whether the flow can hold all the day's limits, so that no search follows it."""
-    return not (day.rules.holds_today or has_range(day) or limits_blocks(day) or day.type_choice)
+    return not (is_searched(day) or limits_blocks(day) or day.type_choice)
 
 
 def default_policy(rules: Rules, model: Model | None) -> str:
-    return "learned" if model else "search" if rules.holds_today else "deterministic"
+    searched = rules.holds_today or rules.fewest_vehicles
+    return "learned" if model else "search" if searched else "deterministic"
 
 
 def operators_policies(days: Sequence[Day]) -> list[str]:

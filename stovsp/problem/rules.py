@@ -87,6 +87,9 @@ class RangeRules(Settings, title="Range, batteries and chargers"):
         {}, description="The power of a charger at a place; 0 takes it away."
     )
     charger_plugs: dict[str, Count] = Field({}, description="The plugs of the charger at a place.")
+    overnight_kw: float | None = Field(
+        None, gt=0, le=1e6, description="The power of a garage's plug, for the overnight report."
+    )
     top_up: bool = Field(
         False, description="Whether a vehicle may charge on the way out to its first task."
     )
@@ -210,6 +213,9 @@ class Retiming(Settings, title="Retiming: moving tasks by whole minutes"):
 
 class FleetLimits(Settings, title="The fleet"):
     max_vehicles: Count | None = Field(None, description="Most vehicles in all.")
+    fewest_vehicles: bool = Field(
+        False, description="The fewest vehicles with no more knock-on than today's schedule."
+    )
     extra_vehicles: int | None = Field(
         None, ge=-(10**9), le=10**9, description="Most vehicles beyond the current fleet."
     )

@@ -27,7 +27,7 @@ COMPARED = (COST, KNOCK_ON)
 _MAIN = (COST, "vehicles", "delay_minutes", KNOCK_ON, "on_time_share")
 _IF_ANY = (
     "deadhead_minutes", "spare_calls", "swaps", "changes", "breakdowns", "cancellations", *MOVED,
-    "electric_vehicles", "reserve_chance", "charging_delay_minutes",
+    "electric_vehicles", "charging_delay_minutes", "vehicles_at_reserve", "vehicles_not_refilled",
 )  # fmt: skip
 
 

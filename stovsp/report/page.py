@@ -16,7 +16,8 @@ class Item:
     """A caption over one chart, table or listing. `half` items sit two abreast on a wide screen.
 
     `row_tasks` has, for each row of `table`, the ids of the tasks that the row is about. A click
-    on the row shows their blocks in the page's Gantt chart, zoomed to them.
+    on the row shows their blocks in the page's Gantt chart, zoomed to them. A long table that
+    `scrolls` does so in a box of its own.
     """
 
     caption: str = ""
@@ -25,6 +26,7 @@ class Item:
     code: str = ""
     half: bool = False
     row_tasks: Sequence[Sequence[str]] = ()
+    scrolls: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,24 @@ def transposed(table: Table) -> Table:
     return header, rows
 
 
+def upset_by_charging(means: Mapping[str, float]) -> str:
+    """Of a plan that does not keep its timetable."""
+    return (
+        "The plan cannot keep its timetable, so do not quote its fleet: waiting for charge adds "
+        f"{means['charging_delay_minutes']:,.0f} minutes of delay a day. The rule fewest_vehicles "
+        "finds the fewest vehicles with no more knock-on than today's."
+    )
+
+
+def charging_in_words(means: Mapping[str, float]) -> str:
+    reached = f"{means['vehicles_at_reserve']:.1f} of {means['electric_vehicles']:.4g}"
+    text = f"On an average day, {reached} electric vehicles reach their reserve"
+    if "charging_delay_minutes" not in means:
+        return f"{text}."
+    delay = counted(round(means["charging_delay_minutes"]), "minute")
+    return f"{text}, and waiting for charge adds {delay} of delay."
+
+
 def filled(table: Table) -> Table:
     """Without the columns that no row fills."""
     header, rows = table

@@ -10,6 +10,7 @@ from stovsp.problem.blocks import known_cost
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.graph import TaskGraph
 from stovsp.problem.operations import QUIET, Operations
+from stovsp.problem.overnight import overnight_figures
 from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import as_run
@@ -131,7 +132,7 @@ class Performance:
     def figures(self) -> dict[str, float]:
         means = {name: float(values.mean()) for name, values in self.by_scenario().items()}
         per_task = {"cost_per_task": means["cost"] / len(self.graph)}
-        planned = usage(self.graph, self.schedule)
+        planned = usage(self.graph, self.schedule) | overnight_figures(self.graph, self.schedule)
         return means | per_task | {name: means.get(name, planned[name]) for name in planned}
 
 

@@ -82,7 +82,8 @@ class PreparedDay:
         rules = self.day.rules
         if rules.holds_today and rules.extra_vehicles is None:
             return max(int(most_allowed(self.todays_limits, "vehicles")) - self.current.vehicles, 0)
-        return 0 if rules.vehicle_cost == 0 and not self.has_limit else rules.extra_vehicles
+        unbounded = rules.vehicle_cost == 0 and not (self.has_limit or rules.fewest_vehicles)
+        return 0 if unbounded else rules.extra_vehicles
 
     @cached_property
     def today(self) -> Schedule | None:

@@ -14,6 +14,15 @@ import pandas as pd
 from stovsp.learning.intervals import Estimate, paired_difference, unpaired_difference
 from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS
 
+_CHARGING_DELAY = 0.5  # minutes for each task, beyond which charging upsets a timetable
+
+
+def keeps_timetable(means: Mapping[str, float], tasks: float, today: "Contrast | None") -> bool:
+    """Not if waiting for charge makes its `tasks` late, unless it is as punctual as `today`."""
+    if today and KNOCK_ON in today.judged and KNOCK_ON not in today.worse:
+        return True
+    return means.get("charging_delay_minutes", 0) <= _CHARGING_DELAY * tasks
+
 
 def direction(change: Estimate) -> int:
     """1 for a rise and −1 for a fall. What rounding or chance may explain is 0."""

@@ -57,10 +57,21 @@ def test_the_charge_and_the_load_are_those_worked_by_hand(planned):
     assert [x and x[11:16] for x in charge.items[0].chart.data[-1].x[:2]] == ["09:05", "09:25"]
     assert chargers.items[0].table[1] == [[PLUG, "60", "2", "1", "1", "20"]]
     assert chargers.items[1].chart.data[0].y == (0, 1, 0)
+    assert chargers.items[2].table[1] == [["V", PLUG, "9:05", "9:25", "20", "after a"]]
     uncharged = replace(schedule, charge_at=None)
     day = day.with_rules(battery_kwh=99)
     flat = run_schedule(day.graph, uncharged, no_delays(len(day.tasks)))
     assert "1 vehicle would fall below" in charging_parts(day, flat, None)[0].text[1]
+
+
+def test_the_lowest_vehicle_comes_first_even_if_another_is_likelier_to_reach_its_reserve(planned):
+    day, schedule = planned
+    run = run_schedule(day.graph, schedule, no_delays(len(day.tasks)))
+    lowest = run.lowest.copy()
+    lowest[-1] = 0
+    charge, _ = charging_parts(day, replace(run, lowest=lowest), None)
+    assert [row[0] for row in charge.items[1].table[1][:2]] == ["V", "n15"]
+    assert charge.items[0].chart.layout.yaxis.ticktext[0] == "V"
 
 
 def test_the_chart_has_the_vehicles_own_garage_and_its_way_to_the_charger(planned):
@@ -95,14 +106,14 @@ def test_a_phone_turns_to_the_other_vehicles(planned, tmp_path):
         assert faults == []
 
 
-def electric_study(folder, battery_kwh, setting, values):
+def electric_study(folder, battery_kwh, setting, values, rule=""):
     """One sweep of the day that is in `folder`."""
     text = (
         'policies = ["deterministic"]\ndays = { folders = "day" }\nsplit = { train = 0 }\n'
         f'sweep = {{ setting = "{setting}", values = {values} }}\n'
         f'[rules]\nbattery_kwh = {battery_kwh}\nkwh_per_km = 1\nassume = ["mean=5% spread=5%"]\n'
     )
-    return stovsp.run_study(study_file(folder, text), folder / "out")
+    return stovsp.run_study(study_file(folder, text + rule), folder / "out")
 
 
 def test_a_study_gives_the_buses_at_each_battery_and_marks_one_too_small(tmp_path):
@@ -119,6 +130,24 @@ def test_a_study_gives_the_buses_at_each_battery_and_marks_one_too_small(tmp_pat
     page = result.report.read_text("utf-8")
     assert '<td>A battery of 30 kWh</td><td class="figure">no schedule</td>' in page
     assert "The vehicles that the plan needs" in page and "no vehicle can run task" in page
+
+
+def test_a_plan_that_charging_makes_late_is_not_the_headline(tmp_path, caplog):
+    """One bus needs all of its hour at the charger, so any delay of the first trip is passed on."""
+    header = "task_id,start,end,origin,destination,km,current_vehicle\n"
+    tasks = f"{header}a,8:00,9:00,A,A,60,1\nb,10:00,11:00,A,A,60,1\n"
+    day = write_files(tmp_path / "day", tasks=tasks, chargers="place,kw\nA,60\n")
+    lead, steps = electric_study(tmp_path, 60, "battery_kwh", [61, 120]).summary["finding"][:2]
+    assert lead.startswith("The plan cannot keep its timetable") and "fewest_vehicles" in lead
+    assert "61 kWh: the plan cannot keep its timetable" in steps and "120 kWh: 1 vehicle" in steps
+    rules = {"battery_kwh": 60, "kwh_per_km": 1, "assume": ["mean=5% spread=5%"]}
+    stovsp.schedule(day, rules=rules).save(tmp_path / "day.html")
+    assert "cannot keep its timetable" in caplog.text
+    assert "<span>The plan cannot keep" in (tmp_path / "day.html").read_text("utf-8")
+    asked = electric_study(tmp_path, 60, "battery_kwh", [120], "fewest_vehicles = true")
+    lead, figures, steps = asked.summary["finding"][:3]
+    assert "needs 2 vehicles, all electric, to have no more knock-on than today" in lead
+    assert "120 kWh, 1 plug" in figures and "120 kWh: 1 vehicle" in steps
 
 
 def test_a_top_up_is_drawn_before_the_first_task(planned):

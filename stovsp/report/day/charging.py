@@ -70,13 +70,13 @@ def _charge_part(day: Day, plan: Performance, today: Performance | None) -> Part
     electric = [i for i, run in enumerate(runs) if np.isfinite(stops["room"][run[0]])]
     lines = {i: np.array(list(charge_line(plan, runs[i]))) for i in electric}
     chance = (plan.lowest <= ROUNDING).mean(axis=1)
-    electric.sort(key=lambda i: (-chance[i], lines[i][:, 1].min()))
+    electric.sort(key=lambda i: (lines[i][:, 1].min().round(1), -chance[i]))
     figures, delayed = plan.figures(), plan.scenarios.source is not Kind.NO_DELAYS
     text = [
         f"{len(electric):,} of {counted(len(runs), 'vehicle')} run on a battery, and make "
         f"{counted(int(figures['charging_stops']), 'call')} at a charger. Each strip is one "
         "vehicle's charge by the timetable, from empty to full. Its reserve is the charge that a "
-        "plan may not use. Those nearest to it come first."
+        "plan may not use. Those nearest to it by the timetable come first."
     ]
     for name, side in (("the plan", plan), ("today's schedule", today)):
         if side and (
@@ -223,7 +223,29 @@ def _chargers_part(day: Day, plan: Performance) -> Part:
             charts.append(Item(f"{name}, {charger.kw:g} kW", figure, half=True))
     header = ["charger", "kW", "plugs", "most in use", "calls", "kWh given"]
     text = "The plugs in use at each charger, by the timetable. A late vehicle may have to queue."
-    return Part("Chargers", [text], [Item(table=(header, rows)), *charts])
+    return Part("Chargers", [text], [Item(table=(header, rows)), *charts, *_call_list(day, plan)])
+
+
+def _call_list(day: Day, plan: Performance) -> list[Item]:
+    graph, rows, about = plan.graph, [], []
+    assert graph.garages is not None
+    for run in sorted(plan.schedule.runs, key=lambda run: _vehicle(plan, run)):
+        for call in _calls(plan, run):
+            stop, task = graph.stops[call], day.tasks.ids[call % len(graph)]
+            about.append([task])
+            rows.append(
+                [
+                    _vehicle(plan, run),
+                    place_name(day.tasks, graph.garages.chargers[stop["charger"]].place),
+                    clock_text(round(stop["plug_in"])),
+                    clock_text(round(stop["plug_in"] + stop["minutes"])),
+                    f"{stop['minutes'] * stop['rate']:.0f}",
+                    f"{'after' if call < len(graph) else 'before'} {task}",
+                ]
+            )
+    table = ["vehicle", "charger", "from", "until", "kWh", "trip"], rows
+    caption = "Each vehicle's calls at a charger, by the timetable"
+    return [Item(caption, table=table, row_tasks=about, scrolls=True)] if rows else []
 
 
 def _load_chart(charger: Charger, times: np.ndarray, load: np.ndarray) -> go.Figure:

@@ -11,15 +11,24 @@ from stovsp.problem.schedule import Schedule
 from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
 from stovsp.report.day.charging import charging_parts
 from stovsp.report.day.gantt import block_word, gantt
+from stovsp.report.day.overnight import overnight_part
 from stovsp.report.day.tables import changes_part, dropped_part, fragile_part, late_part, moved_part
 from stovsp.report.day.words import NO_CURRENT, basis_in_words, size_in_words
 from stovsp.report.page import Item, Part, render
 from stovsp.report.routes import routes_in_words, routes_table
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
-from stovsp.report.words import figures_table, filled, rules_in_words, transposed
+from stovsp.report.words import (
+    charging_in_words,
+    figures_table,
+    filled,
+    rules_in_words,
+    transposed,
+    upset_by_charging,
+)
 from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
+from stovsp.study.contrast import keeps_timetable
 from stovsp.study.figures import DELAY_FIGURES, FIGURES
 from stovsp.study.today import AgainstToday
 from stovsp.study.whole_day import run_whole_day
@@ -54,6 +63,7 @@ def day_page(
         late_part(day, schedule),
         _chart(day, schedule, today),
         *charging_parts(day, runs["plan"], runs.get("today")),
+        overnight_part(day, schedule),
         moved_part(day, schedule),
         changes_part(day, runs["plan"], runs["today"], contrast) if contrast and changed else None,
         fragile_part(day, runs["plan"]) if day.scenarios else None,
@@ -61,12 +71,13 @@ def day_page(
         _figures(runs, contrast),
         Part("Rules in force", [rules_in_words(day.rules.in_force())]),
     ]
-    moved = moved_in_words(runs["plan"].figures())
+    figures = runs["plan"].figures()
+    moved = moved_in_words(figures)
     verdict = contrast_in_words(contrast) if contrast else [moved] * bool(moved)
-    if day.scenarios and (chance := runs["plan"].figures().get("reserve_chance")):
-        verdict.append(
-            f"The chance that some vehicle reaches its battery's reserve is {chance:.0%}."
-        )
+    if day.scenarios and figures.get("electric_vehicles"):
+        verdict.append(charging_in_words(figures))
+    if not keeps_timetable(figures, len(day.tasks), contrast):
+        lead.insert(0, upset_by_charging(figures))
     return render(f"Schedule for {day.name}", lead, parts, verdict)
 
 

@@ -53,8 +53,11 @@ def finding(results: Sequence[CellResult]) -> Finding:
     """A study asks about its first sweep, and about a second one if both are of rules."""
     base, swept = results[0], sweeps(results)
     as_written = [line for line in (*_as_written(base), *_smallest_fleet(results)) if line]
-    if electric := [each for each in swept if each.electric]:
-        tested = next(point.section for point in electric[0].points if point.means)
+    electric, written = [each for each in swept if each.electric], Point(None, base)
+    asks_fleet = base.cell.study.rules.fewest_vehicles and "charging_delay_minutes" in written.means
+    if electric or asks_fleet or not written.keeps_timetable:
+        points = electric[0].points if electric else [written]
+        tested = next(point.section for point in points if point.means)
         assert tested is not None
         others = [joined(*_of_sweep(each)) for each in swept if each not in electric]
         return Finding(buses_needed(base, electric), _basis(tested), others, as_written)

@@ -15,6 +15,7 @@ _SETTINGS = {
     "rules.battery_kwh": ("the battery", "a battery of {} kWh", "no battery"),
     "rules.kwh_per_km": ("the use of energy", "{} kWh a km", ""),
     "rules.reserve_kwh": ("the reserve", "a reserve of {} kWh", "no reserve"),
+    "rules.overnight_kw": ("the garage's plugs", "overnight plugs of {} kW", ""),
     "rules.charger_kw.": ("the charger at {key}", "{} kW at {key}", "no charger at {key}"),
     "rules.charger_plugs.": ("the plugs at {key}", "{} plug(s) at {key}", "no plug at {key}"),
     "rules.type_vehicles.": ("{key} vehicles", "at most {} {key} vehicle(s)", "no {key} vehicle"),

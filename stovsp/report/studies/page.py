@@ -14,6 +14,7 @@ from stovsp.problem.schedule import Schedule
 from stovsp.report import comparison as words
 from stovsp.report.bound.parts import appendix_part, bound_part
 from stovsp.report.day.gantt import block_word, gantt
+from stovsp.report.day.overnight import overnight_part
 from stovsp.report.page import Item, Part, render
 from stovsp.report.studies import charts
 from stovsp.report.studies.answer import beside_today, opening, steps_part
@@ -46,6 +47,7 @@ def study_page(
     parts = [
         *(steps_part(steps, found.sweep) for steps in swept),
         beside_today(base, found.more),
+        example and overnight_part(*example),
         example and _example(*example),
     ]
     closing = [

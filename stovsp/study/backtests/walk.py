@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stovsp.errors import InputError, NoSolutionError, nearest
 from stovsp.policy.model import Model, Training
-from stovsp.policy.planner import POLICIES, SEARCH_NEEDS, Planner, has_range
+from stovsp.policy.planner import POLICIES, SEARCH_NEEDS, Planner, is_searched
 from stovsp.policy.season import Start, shares_shifts
 from stovsp.policy.training import train
 from stovsp.problem.day import Day
@@ -138,7 +138,7 @@ class Backtest:
         for name in (name for name in self.policies if name not in POLICIES):
             raise InputError(f"unknown policy {name!r}{nearest(name, POLICIES)}")
         for day in (day for period in periods for day in period.days):
-            if "search" in self.policies and not (day.rules.holds_today or has_range(day)):
+            if "search" in self.policies and not is_searched(day):
                 raise InputError(f"{day.name}: {SEARCH_NEEDS}")
             if "planned" in self.policies:
                 PreparedDay(day).operators("planned")

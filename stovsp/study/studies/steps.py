@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from stovsp.learning.intervals import Estimate
 from stovsp.policy.planner import OPERATORS
 from stovsp.problem.limits import moved_limit
-from stovsp.study.contrast import Contrast
+from stovsp.study.contrast import Contrast, keeps_timetable
 from stovsp.study.studies.design import ALLOW, Study
 from stovsp.study.studies.running import CellResult
 from stovsp.study.table import Section
@@ -17,7 +18,8 @@ FLEET = "rules.extra_vehicles"
 _FROM_ZERO = (FLEET, ALLOW, "rules.retime", "operations.spares")  # where 0 means as things are
 _ELECTRIC = (
     "rules.battery_kwh", "rules.kwh_per_km", "rules.reserve_", "rules.charger_",
-    "rules.type_vehicles", "days.depots", "days.chargers", "days.vehicle_types",
+    "rules.overnight_kw", "rules.type_vehicles", "days.depots", "days.chargers",
+    "days.vehicle_types",
 )  # fmt: skip
 
 
@@ -45,6 +47,14 @@ class Point:
     @property
     def against_today(self) -> Contrast | None:
         return self.section.rivals.get(self.section.today) if self.section else None
+
+    @property
+    def keeps_timetable(self) -> bool:
+        """`fewest_vehicles` has shown that it does."""
+        if self.result.cell.study.rules.fewest_vehicles or not self.means:
+            return True
+        tasks = fmean(score.tasks for score in self.result.comparison.scores)
+        return keeps_timetable(self.means, tasks, self.against_today)
 
     def against(self, other: "Point") -> Contrast:
         """Both must have a schedule."""
