@@ -63,7 +63,7 @@ def make_type_choice(
             f"vehicle_type: the day names {len(names)} types, and a plan can choose among "
             f"{MOST_TYPES} at most"
         )
-    within_mode = defaultdict(set)
+    within_mode = defaultdict[str, set[str]](set)
     for route, own in set(zip(whole_day.route, whole_day.vehicle_type, strict=True)):
         if own in _MODES and route in rules.route_types:
             within_mode[own] |= types_in(rules.route_types[route]) - {ANY_TYPE, *_MODES}
