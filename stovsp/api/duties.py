@@ -107,7 +107,7 @@ def duties(
 
     - `work_rules`: "generic", "austria" or a TOML file. The rule `work_rule` changes some of them.
     - `check`: duties to score as they are, with no search. `start`: duties to improve on.
-    - `effort`: how many times each duty is taken apart, so that the result repeats.
+    - `effort`: a fixed amount of search, so that the result repeats. 20 is a fair one.
     - `time_limit`: in seconds. With neither that nor an effort, it is 60.
 
     Ctrl-C returns the best duties so far. The result has `figures`, `by_duty`, `breaches`,

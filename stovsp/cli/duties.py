@@ -32,7 +32,7 @@ def duties(
         float | None, typer.Option(help="Seconds for the search: 60, unless --effort is given.")
     ] = None,
     effort: Annotated[
-        float | None, typer.Option(help="Take each duty apart so many times. The result repeats.")
+        float | None, typer.Option(help="A fixed amount of search, such as 20, which repeats.")
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,

@@ -1,42 +1,93 @@
 """Which duties to take apart together, and where to cut them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
 
-from stovsp.drivers.pricing import Problem, Run
+from stovsp.drivers.pieces import Pieces
+from stovsp.drivers.pricing import Run
 from stovsp.problem.schedule import NONE
+
+_NEAR_PLACE = 10  # minutes of travel
+_NEAR_TIME = 20
+_MEMORY = 0.8  # the weight of a shape's earlier results, each time that it is used
+_LEAST_SHARE = 0.1  # of the work that the best shape gets
+
+
+@dataclass(frozen=True)
+class Shape:
+    """So many `duties` are cut into so many `stretches` in all, mostly around a few `times`."""
+
+    duties: int
+    stretches: int
+    times: int
+
+
+# Many duties in few parts are quick to join anew, and few duties in many parts can change most.
+SHAPES = (
+    Shape(duties=50, stretches=100, times=1),
+    Shape(duties=20, stretches=60, times=2),
+    Shape(duties=10, stretches=50, times=0),
+    Shape(duties=35, stretches=105, times=2),
+    Shape(duties=20, stretches=80, times=0),
+    Shape(duties=35, stretches=150, times=3),
+)
+
+
+class Shapes:
+    """Shares the work between the shapes by what each has lately saved for its work."""
+
+    def __init__(self) -> None:
+        self.saved, self.work, self.turn = np.zeros((3, len(SHAPES)))
+
+    def choose(self) -> Shape:
+        return SHAPES[np.argmin(self.turn)]
+
+    def record(self, shape: Shape, saved: float, work: float) -> None:
+        i = SHAPES.index(shape)
+        self.saved[i] = _MEMORY * self.saved[i] + max(saved, 0)
+        self.work[i] = _MEMORY * self.work[i] + work
+        rates = self.saved / np.maximum(self.work, 1)
+        share = rates[i] / rates.max() if rates.any() else 1
+        self.turn[i] += work / max(share, _LEAST_SHARE)
 
 
 def related_duties(
-    problem: Problem, duties: Sequence[Run], seed: int, count: int, rng: np.random.Generator
-) -> list[int]:
-    """`count` duties, beginning with `seed`. Each could take over work from one before it."""
-    pieces = problem.pieces
+    pieces: Pieces, duties: Sequence[Run], seed: int, count: int, rng: np.random.Generator
+) -> list[Run]:
+    """`count` duties, from the one at `seed`. Most share a block, and the rest work nearby."""
+    lengths = list(map(len, duties))
     owner = np.empty(len(pieces), int)
-    owner[list(chain(*duties))] = np.repeat(np.arange(len(duties)), list(map(len, duties)))
-    linked = np.flatnonzero(pieces.following != NONE)
+    owner[list(chain(*duties))] = np.repeat(np.arange(len(duties)), lengths)
+    linked = np.flatnonzero((pieces.following != NONE) & (owner != owner[pieces.following]))
     ours, theirs = owner[linked], owner[pieces.following[linked]]
-    chosen, weight = [seed], np.full(len(duties), 1 / len(duties))
+    away = pieces.travel[pieces.destination[list(duties[seed])]].min(axis=0)[pieces.origin]
+    nearness = np.bincount(owner, np.exp(-away / _NEAR_PLACE)) / lengths + 1e-6
+    chosen, weight = [seed], nearness / nearness.sum()
     while len(chosen) < min(count, len(duties)):
         weight[theirs[ours == chosen[-1]]] += 1
         weight[ours[theirs == chosen[-1]]] += 1
         weight[chosen] = 0
         chosen.append(int(rng.choice(len(duties), p=weight / weight.sum())))
-    return chosen
+    return [duties[i] for i in chosen]
 
 
 def cut_up(
-    problem: Problem, duties: Sequence[Run], most: int, rng: np.random.Generator
+    pieces: Pieces, duties: Sequence[Run], shape: Shape, rng: np.random.Generator
 ) -> list[list[Run]]:
-    """Each duty as stretches, about `most` in all. Long gaps and changes are cut first."""
-    pieces = problem.pieces
+    """Each duty as stretches. Cuts fall most often at long gaps and at changes of vehicle."""
     pairs = np.array([pair for duty in duties for pair in pairwise(duty)], int).reshape(-1, 2)
     before, after = pairs[~pieces.tied[pairs[:, 0]]].T
-    gap = pieces.start[after] - pieces.end[before]
-    keenness = rng.random(len(gap)) + (pieces.following[before] != after) + np.minimum(gap / 60, 1)
-    cuts = set(after[np.argsort(-keenness)[: max(most - len(duties), 0)]].tolist())
+    begins, ends = pieces.end[before], pieces.start[after]
+    score = rng.random(len(after)) + np.minimum((ends - begins) / 60, 1)
+    score += pieces.following[before] != after
+    if shape.times and len(after):  # two drivers can trade work only if both are cut at one time
+        times = rng.choice(ends, shape.times)[:, None]
+        away = np.maximum(pieces.start[before] - times, times - ends).clip(0).min(axis=0)
+        score += 2 * np.exp(-away / _NEAR_TIME)
+    cuts = set(after[np.argsort(-score)[: shape.stretches - len(duties)]].tolist())
     return [split_before(duty, cuts) for duty in duties]
 
 

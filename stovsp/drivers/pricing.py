@@ -99,6 +99,7 @@ class Pricer:
         self.stretch = np.full(len(own), -1)  # that begins at each node
         self.stretch[self.first] = np.arange(len(stretches))
         self.network = _network(problem, own, stretches)
+        self.space = make_space(len(own), 0)
 
     def cheapest(self, duals: np.ndarray, most: int, fineness: int = 1) -> dict[Column, float]:
         """Some duties of negative reduced cost, with it. A stretch of dual -inf is in none."""
@@ -125,7 +126,9 @@ class Pricer:
     ) -> np.ndarray | None:
         of_nodes = np.zeros(len(self.stretch))
         of_nodes[self.first] = duals
-        space = make_space(len(of_nodes), most)
+        if len(self.space[0]) != most:
+            self.space = make_space(len(of_nodes), most)
+        space = self.space
         count = label_duties(self.network, self.terms, of_nodes, float(below), kinds, space)
         labels = space[0]
         labels[0]["reduced"] = np.inf

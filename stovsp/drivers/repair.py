@@ -14,6 +14,7 @@ _SMOOTHING = 0.5
 _MOST_COLUMNS = 20_000  # in a proof
 _MOST_ROUNDS = 300
 _SURE = 0.7  # a share at which a dive fixes a column without a second look
+_SOLVE_WORK = 300  # what a round takes besides its columns, in columns
 _TOLERANCE = 1e-3
 
 
@@ -38,6 +39,7 @@ class Repair:
         self.taken = np.zeros(len(stretches), bool)
         self.duals = np.zeros(len(stretches))
         self.value = np.inf
+        self.work = 0.0  # in step with the time taken, but the same on any machine
 
     def suggest(self, duals: np.ndarray) -> None:
         """Begin with the duties that are cheap at duals which may be near the right ones."""
@@ -111,6 +113,7 @@ class Repair:
         return master
 
     def _solve(self) -> bool:
+        self.work += len(self.stretches) * (_SOLVE_WORK + len(self.costs))
         left = self.seconds_left()
         if left <= 0 or self.master.solve(left) != Solver.OPTIMAL:
             return False

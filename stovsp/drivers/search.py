@@ -8,13 +8,11 @@ import numpy as np
 
 from stovsp.compiled import search_clock
 from stovsp.drivers.check import check_duty
-from stovsp.drivers.neighbourhoods import cut_up, related_duties, split_before
+from stovsp.drivers.neighbourhoods import Shapes, cut_up, related_duties, split_before
 from stovsp.drivers.pricing import Problem, Run
 from stovsp.drivers.repair import Repair
 from stovsp.problem.schedule import NONE, Schedule
 
-_DUTIES = 12
-_STRETCHES = 90
 _MOST_FOR_A_BOUND = 200  # stretches
 _TOLERANCE = 1e-3
 
@@ -23,7 +21,8 @@ _TOLERANCE = 1e-3
 class Effort:
     """The search ends after so many `sweeps` or `seconds`, whichever comes first.
 
-    In a sweep, each duty is taken apart about once. With no limit on seconds, the result repeats.
+    A sweep is as many trial cuts as the day has chances of a relief. With no limit on seconds, the
+    result repeats.
     """
 
     sweeps: float = np.inf
@@ -78,25 +77,33 @@ class _Search:
         self.penalty = 100 * max(dearest, 1)
         self.duties = {duty: min(cost, self.penalty) for duty, cost in costs.items()}
         self.bound: float | None = None
+        self.whole: Repair | None = None
+        self.shapes = Shapes()
         self.sweeps = 0.0
+        self.in_vain = 0
         self.visits = np.zeros(len(problem.pieces))
         self.duals = np.zeros(len(problem.pieces))
         for duty, cost in costs.items():
             self._share(duty, cost if cost < np.inf else dearest)
 
+    @property
+    def cost(self) -> float:
+        return sum(self.duties.values())
+
     def seconds_left(self) -> float:
         return self.began + self.effort.seconds - search_clock()
 
     def run(self, progress: Callable[[str, float], None]) -> str:
-        may_prove = len(self.reliefs) <= _MOST_FOR_A_BOUND
+        small = len(self.reliefs) <= _MOST_FOR_A_BOUND
+        patience = len(self.reliefs) // 15  # repairs in vain, before a proof is tried
+        tiny = patience < 3
         while self.seconds_left() > 0:
             if self.sweeps >= self.effort.sweeps:
                 return "effort"
             self._improve()
-            if may_prove and self.sweeps >= min(3, self.effort.sweeps):
-                may_prove = False
-                if self._prove():
-                    return "proof"
+            due = self.in_vain == patience or (tiny and self.whole is None)
+            if small and due and self._prove():
+                return "proof"
             by_time = (search_clock() - self.began) / self.effort.seconds
             progress("cutting duties", max(by_time, self.sweeps / self.effort.sweeps))
         return "time"
@@ -137,29 +144,34 @@ class _Search:
         self.duals[own] = amount * length / length.sum()
 
     def _improve(self) -> None:
-        duties = list(self.duties)
-        waited = [self.visits[duty[0]] - 3 * (self.duties[duty] >= self.penalty) for duty in duties]
-        seed = int(np.argmin(waited + self.rng.random(len(duties))))
-        chosen = [duties[i] for i in related_duties(self.problem, duties, seed, _DUTIES, self.rng)]
+        """Begin from uncovered work, or else from a duty that has long been left alone."""
+        pieces, duties, shape = self.problem.pieces, list(self.duties), self.shapes.choose()
+        visits = [self.visits[duty[0]] - 3 * (self.duties[duty] >= self.penalty) for duty in duties]
+        seed = int(np.argmin(visits + self.rng.random(len(duties))))
+        chosen = related_duties(pieces, duties, seed, shape.duties, self.rng)
+        repair = self._repair(chosen, cut_up(pieces, chosen, shape, self.rng))
         self.visits[list(chain(*chosen))] += 1
-        self.sweeps += len(chosen) / len(duties)
-        repair = self._repair(chosen, cut_up(self.problem, chosen, _STRETCHES, self.rng))
+        self.sweeps += len(repair.stretches) / len(self.reliefs)
+        before = self.cost
         if repair.generate():
             for stretch, dual in zip(repair.stretches, repair.duals, strict=True):
                 self._share(stretch, dual)
             self._accept(chosen, repair.dive(sum(self.duties[duty] for duty in chosen)))
+        self.shapes.record(shape, before - self.cost, repair.work)
+        self.in_vain = 0 if self.cost < before - _TOLERANCE else self.in_vain + 1
 
     def _prove(self) -> bool:
         """Bound the whole day, and say whether the duties are now known to be the best."""
         duties = list(self.duties)
-        repair = self._repair(duties, [split_before(duty, self.reliefs) for duty in duties])
-        self.bound = repair.bound()
+        if self.whole is None:
+            self.whole = self._repair(duties, [split_before(d, self.reliefs) for d in duties])
+            self.bound = self.whole.bound()
         if self.bound is None:
             return False
-        best, proved = repair.best(sum(self.duties.values()))
+        best, proved = self.whole.best(self.cost)
         self._accept(duties, best)
         if proved:
-            self.bound = sum(self.duties.values())
+            self.bound = self.cost
         return proved
 
     def _repair(self, duties: list[Run], parts: list[list[Run]]) -> Repair:
