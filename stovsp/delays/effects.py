@@ -52,6 +52,13 @@ def factor(day: Day, name: str) -> np.ndarray:
             return tasks.origin + ">" + tasks.destination
         case "route_period":
             return tasks.route + "@" + factor(day, "period")
+        case "line":  # a route in one direction, between the same two ends
+            return tasks.route + "@" + factor(day, "leg")
+        case "week_hour":  # a weekend has no rush hour. A day with no date is a weekday
+            weekend = day.rules.date is not None and day.rules.date.weekday() >= 5
+            return "weekend " * weekend + factor(day, "hour")
+        case "line_hour":
+            return factor(day, "line") + "@" + factor(day, "week_hour")
         case "length":  # in classes, each about 1.4 times as long as the one before
             return _NUMERALS[np.rint(2 * np.log2(np.clip(tasks.length, 1, 2000))).astype(int)]
         case "task":  # an id that is only a row number may be another task tomorrow
@@ -77,11 +84,12 @@ def coded(name: str, text: np.ndarray) -> Column:
 
 
 def fit_centre(
-    values: np.ndarray, weights: np.ndarray, columns: dict[str, Column]
+    values: np.ndarray, weights: np.ndarray, columns: dict[str, Column], day: np.ndarray
 ) -> tuple[Effects, np.ndarray]:
     """Effects that add up to a typical value, and each record's fit as if it had been left out.
 
     One six-hour delay says little about its leg, so the largest errors are clipped (Huber's loss).
+    Neighbouring trips share their day's luck, so from `line_hour` a record's whole `day` is left out.
     """
     terms = _Terms(columns, weights)
     fitted = np.full(len(values), constant := float(np.median(values)))
@@ -92,8 +100,9 @@ def fit_centre(
         constant, fitted = constant + shift, fitted + shift
         for name in terms.columns:
             fitted += terms.step(name, target - fitted, 1.0)
-    leverage = np.minimum(terms.leverage(), 0.5)
-    return terms.effects(constant), fitted - (target - fitted) * leverage / (1 - leverage)
+    leverage, residual = np.minimum(terms.leverage(but="line_hour"), 0.5), target - fitted
+    unseen = fitted - residual * leverage / (1 - leverage)
+    return terms.effects(constant), unseen - terms.from_own_day("line_hour", residual, day)
 
 
 def fit_ratio(
@@ -148,13 +157,22 @@ class _Terms:
         effect += change
         return change[column.code]
 
-    def leverage(self) -> np.ndarray:
+    def leverage(self, but: str) -> np.ndarray:
         """Roughly, the share of each record's own value in its fit."""
         total = np.zeros(len(self.weights))
-        for name in self.levels:
+        for name in (name for name in self.levels if name != but):
             code = self.columns[name].code
             total += self.weights / (np.bincount(code, self.weights) + self.priors[name])[code]
         return total
+
+    def from_own_day(self, name: str, residual: np.ndarray, day: np.ndarray) -> np.ndarray | float:
+        """What the records of its own day add to each record's effect of one factor."""
+        if name not in self.levels:
+            return 0.0
+        code = self.columns[name].code
+        both = pd.factorize(code * (day.max() + 1) + day)[0]
+        others = np.bincount(code, self.weights)[code] - np.bincount(both, self.weights)[both]
+        return np.bincount(both, self.weights * residual)[both] / (others + self.priors[name])
 
     def effects(self, constant: float) -> Effects:
         levels = {}

@@ -19,7 +19,13 @@ from stovsp.problem.settings import Settings
 _STRATA = 1000
 _OVERRUNS = 0.15  # the share of records that count as one
 _LEAST_SPREAD = 0.2
-_FACTORS = ("length", "period", "origin", "destination", "route", "leg", "route_period", "task")
+_FACTORS = (
+    "length", "period", "week_hour", "origin", "destination", "route", "leg", "line",
+    "route_period", "line_hour", "task",
+)  # fmt: skip
+# Where a line runs too seldom, these only repeat what `task` says, and forecast a little worse.
+_OF_LINES = ("week_hour", "line", "line_hour")
+_FREQUENT = 1.4  # trips of a line in an hour in which it runs
 
 
 class Overruns(Settings):
@@ -108,6 +114,10 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     factors = *(CONTEXT + name for name in context), *_FACTORS
     own, at_gate, day, age, times, columns, names = latest_records(days, factors)
 
+    line_hours = pd.unique(columns["line_hour"].code * len(age) + day)
+    if len(own) < _FREQUENT * len(line_hours):
+        columns = {name: each for name, each in columns.items() if name not in _OF_LINES}
+
     def daily(values: np.ndarray) -> np.ndarray:
         return np.bincount(day, values) / np.bincount(day)
 
@@ -115,7 +125,7 @@ def fit_delay_model(days: Sequence[Day], context: Sequence[str] = ()) -> DelayMo
     by_day = day_weights(age, half_life)
     weights = by_day[day]
 
-    mean, centre = fit_centre(own, weights, columns)
+    mean, centre = fit_centre(own, weights, columns, day)
     size = np.abs(own - centre)
     log_spread, spread = fit_ratio(np.minimum(size, np.percentile(size, 95)), weights, columns)
     spread = np.maximum(spread, _LEAST_SPREAD)

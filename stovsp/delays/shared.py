@@ -6,7 +6,7 @@ which delays come together, and leaves each task's chances as they were.
 """
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,11 @@ from stovsp.delays.effects import Column, factor
 from stovsp.problem.day import Day
 from stovsp.problem.settings import Settings
 
-By = Literal["day", "origin", "destination", "leg", "route"]
-_HOURS: dict[By, int | None] = dict.fromkeys(get_args(By)) | {"origin": 4, "destination": 4}
+By = Literal["day", "origin", "destination", "leg", "route", "line"]
+# The groups that are fitted, each with the hours for which a shock lasts. The whole day is first.
+GROUPS: tuple[tuple[By, int | None], ...] = (
+    ("day", None), ("origin", 4), ("destination", 4), ("leg", None), ("route", None), ("line", 1),
+)  # fmt: skip
 _MOST_SHARED = 0.9
 _MOST_SKEW = 3.0
 _USUAL_DAY = 0.05  # a day's share before any is seen
@@ -95,10 +98,10 @@ def fit_shared(
     """
     from scipy.optimize import nnls
 
-    groups: dict[By, np.ndarray] = {"day": day}
-    for by, hours in _HOURS.items():
-        if by != "day" and len(columns[by].labels) > 1:
-            groups[by] = _both(day, _groups(columns[by].code, by, hours, *times))
+    groups = {GROUPS[0]: day}
+    for by, hours in GROUPS[1:]:
+        if by in columns and len(columns[by].labels) > 1:
+            groups[by, hours] = _both(day, _groups(columns[by].code, by, hours, *times))
     weight = weights[day]
     size = len(groups)
     counts, products = np.zeros((2, size, size)), np.zeros((2, size))
@@ -120,8 +123,8 @@ def fit_shared(
     share[0] += max(drift, share[0] / days)
     share *= min(1, _MOST_SHARED / share.sum())
     return tuple(
-        Shared(by=by, hours=_HOURS[by], share=round(part, 4), skew=round(skewness, 2))
-        for by, part, skewness in zip(groups, share.tolist(), skew.tolist(), strict=True)
+        Shared(by=by, hours=hours, share=round(part, 4), skew=round(skewness, 2))
+        for (by, hours), part, skewness in zip(groups, share.tolist(), skew.tolist(), strict=True)
         if part >= 1e-3
     )
 
