@@ -87,8 +87,10 @@ def backtest(
     folder, named = Path(out), [policies] if isinstance(policies, str) else list(policies)
     check_writable(folder / "report.html")
     store = Store(folder / "cells")
-    test = Backtest(training, named, seed, time_limit, store, Workers(workers, cluster), control)
     parts = periods(as_days(days, None, rules), calendar)
+    if budget is None and all(day.rules.holds_today for part in parts for day in part.days):
+        training = training.changed({"method": "delays"})  # such plans use no weights
+    test = Backtest(training, named, seed, time_limit, store, Workers(workers, cluster), control)
     test.check(parts)
     settings: dict[str, Any] = {"backtest": calendar.given(), "training": training.given()}
     settings |= {"policies": named, "time_limit": time_limit}

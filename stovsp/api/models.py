@@ -57,7 +57,7 @@ def train(
     """Return a model of `days`: weights, tuned baselines and, from history, a delay model.
 
     - `method`: "cma", "gradient", "ksos", or "imitation" of `imitate`, which is a policy's name or
-      a schedule for each day.
+      a schedule for each day. "delays" fits the delay model alone, in seconds.
     - `lam`: the noise λ on prices, in units of cost; by default chosen on validation days.
     - `budget`: the most oracle calls; by default it falls as the days grow.
     - `score`: train on the days' "outcomes", or on "draws" of the delay model.

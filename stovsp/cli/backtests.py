@@ -63,7 +63,7 @@ def backtest(
     first = parse_date(start, "--from", order)
     last = None if until is None else parse_date(until, "--until", order)
     try:
-        with progress_bar() as progress:
+        with progress_bar(to_the_end=True) as progress:
             progress("reading days", 0)
             result = stovsp.backtest(
                 read_days(days, None, given), first, out, until=last, refit_every=refit_every,

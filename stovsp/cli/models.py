@@ -58,14 +58,19 @@ def train(
     operations: dict[str, Any],
     days: DayPaths,
     out: Annotated[Path, typer.Option(help="The model to write, as JSON.")],
-    method: Annotated[str, typer.Option(help="cma, gradient, ksos or imitation.")] = "cma",
+    method: Annotated[
+        str,
+        typer.Option(
+            help="cma, gradient, ksos, imitation, or delays to fit those alone, in seconds."
+        ),
+    ] = "cma",
     lam: Annotated[
         float | None,
         typer.Option("--lambda", help="The noise λ. Default: chosen on validation days."),
     ] = None,
     budget: Annotated[
         int | None,
-        typer.Option(help="Oracle calls in all. Default: up to two minutes on two cores."),
+        typer.Option(help="Oracle calls in all. Default: a few minutes on two cores."),
     ] = None,
     score: Annotated[str | None, typer.Option(help="Train on outcomes, or on draws.")] = None,
     use_context: Annotated[
@@ -92,7 +97,7 @@ def train(
 
     reading = Reading(**given.reading)
     try:
-        with progress_bar() as progress:
+        with progress_bar(to_the_end=True) as progress:
             progress("reading days", 0)
             read = as_days(days, None, given.rules, reading)
             teacher = imitate and _teacher(imitate, read, reading)
@@ -116,8 +121,10 @@ def train(
     if model.dispatchers:
         print(dispatchers_in_words(model.dispatchers))
     print(f"Wrote {out}")
+    if model.only_delays:
+        return print("It has no trained weights, which --no-worse and --like-today do not need.")
     record, held = model.training, any(day.rules.holds_today for day in read)
-    return print(verdict_in_words(record.verdict, len(record.days), held))
+    return print(verdict_in_words(record.verdict, len(record.days), held, record.in_parts))
 
 
 def _teacher(name: str, days: "list[Day]", reading: "Reading") -> Any:
@@ -138,14 +145,18 @@ def _teacher(name: str, days: "list[Day]", reading: "Reading") -> Any:
 def _print_training(model: "Model") -> None:
     record, tuned = model.training, model.baselines
     length = float(model.weights @ model.weights) ** 0.5
-    print(f"Trained on {len(record.days)} day(s), scored on {record.scored_on}.")
+    scored = "" if model.only_delays else f", scored on {record.scored_on}"
+    print(f"Trained on {len(record.days)} day(s){scored}.")
     if sampled := record.sampled:
+        parts = "parts " * record.in_parts
         print(
-            f"To bound memory and time, the weights and baselines use {len(sampled)} of those "
-            f"days, spread from {sampled[0]} to {sampled[-1]}."
+            f"To bound memory and time, the weights and baselines use {len(sampled)} {parts}of "
+            f"those days, spread from {sampled[0]} to {sampled[-1]}."
         )
     if model.delay_model:
         print(f"The delay model was fitted to {model.delay_model.observations:,} own delays.")
+    if model.only_delays:
+        return
     tried = ", ".join(f"{cost:.3f} at {lam:g}" for lam, cost in record.validation)
     print(f"λ = {record.lam:g} (λ/|w| = {record.lam / (length or 1):.3g}).", end=" ")
     print(f"Validation cost per task: {tried}." if tried else "")

@@ -4,10 +4,12 @@ import codecs
 import io
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+_QUIET = 30  # seconds between two lines about one stage
 _PLAIN = {"λ": "lambda", "−": "-", "–": "-", "→": "->", "×": "x", "…": "...", "±": "+/-", "·": "*"}
 _PLAIN |= {"“": '"', "”": '"', "ρ": "rho", "Δ": "Delta", "ε": "epsilon", "δ": "delta", "√": "sqrt "}
 
@@ -50,28 +52,44 @@ def print_frame(frame: Any) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal, and a line for each stage anywhere else."""
+def progress_bar(to_the_end: bool = False) -> Iterator[Callable[[str, float], None]]:
+    """A bar on a terminal, and a line for each stage anywhere else.
+
+    Where the share done runs `to_the_end` of the work, and not of a stage, the time left is told.
+    """
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    console, stages = Console(stderr=True), [""]
+    console, began = Console(stderr=True), time.monotonic()
+    told, told_at, most = "", began, 0.0
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     # No refresh thread, since worker processes are forked while the bar is up.
     with Progress(
         *columns,
         TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
         console=console,
         auto_refresh=False,
         transient=True,
         disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task("", total=1)
+        task = bar.add_task("", total=1, left="")
 
         def show(stage: str, done: float) -> None:
-            if stage != stages[-1] and not console.is_terminal:
-                print(f"{stage}…", file=sys.stderr)
-                stages.append(stage)
-            bar.update(task, description=stage, completed=min(done, 0.999), refresh=True)
+            nonlocal told, told_at, most
+            now, most = time.monotonic(), min(max(done, most * to_the_end), 0.999)
+            left = time_left(now - began, most) if to_the_end else ""
+            if not console.is_terminal and (stage != told or (left and now > told_at + _QUIET)):
+                print(f"{stage}…" + f" {most:.0%} done, {left}" * bool(left), file=sys.stderr)
+                told, told_at = stage, now
+            bar.update(task, description=stage, completed=most, left=left, refresh=True)
 
         yield show
+
+
+def time_left(seconds: float, done: float) -> str:
+    """Blank until enough has been done to tell."""
+    if seconds < 10 or done < 0.05:
+        return ""
+    minutes = seconds * (1 - done) / done / 60
+    return "under a minute left" if minutes < 1 else f"about {minutes:.0f} min left"

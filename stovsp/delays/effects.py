@@ -89,7 +89,7 @@ def fit_centre(
     """Effects that add up to a typical value, and each record's fit as if it had been left out.
 
     One six-hour delay says little about its leg, so the largest errors are clipped (Huber's loss).
-    Neighbouring trips share their day's luck, so from `line_hour` a record's whole `day` is left out.
+    Neighbouring trips share their luck, so `line_hour` leaves out a record's whole `day`.
     """
     terms = _Terms(columns, weights)
     fitted = np.full(len(values), constant := float(np.median(values)))

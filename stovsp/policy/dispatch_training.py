@@ -22,6 +22,7 @@ from stovsp.policy.dispatchers import BASELINES, beliefs_of
 from stovsp.policy.model import Dispatchers, Model, Training, Verdict
 from stovsp.policy.planner import Planner, is_flow, operators_policies
 from stovsp.policy.prepare import draw, inherit, with_scenarios
+from stovsp.policy.training_days import history_among
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.operations import Dispatch
 from stovsp.solvers.prepared import PreparedDay
@@ -78,7 +79,7 @@ def with_dispatchers(
     with workers.sharing(instances) as run:
         whole = SequenceRisk(run, instances, range(len(instances)))
         seen = [day for day in whole.days if day not in held_out]
-        tick("tuning the dispatchers", 0)
+        tick("tuning the dispatchers", 0.1)
         grids = {name: _grid(base) for name, base in BASELINES.items()}
         costs = {name: whole(grid, 0.0, 0) for name, grid in grids.items()}
         weights = {name: grids[name][costs[name].mean(axis=1).argmin()] for name in grids}
@@ -100,7 +101,9 @@ def with_dispatchers(
                 "cma",
                 int(evaluations),
                 rng,
-                lambda _, step: tick("learning to dispatch", min(step.calls / evaluations, 1)),
+                lambda _, step: tick(
+                    "learning to dispatch", min(0.3 + step.calls / evaluations * 0.7, 1)
+                ),
             )
             weights["learned"], lam = found.weights, found.lam
             ours = validation(found.validated, 0.0, 0)
@@ -140,7 +143,7 @@ def _instances(
     tasks = sum(len(day.tasks) for day in chosen)
     scenarios = max(min(_MOST_TASKS // tasks, _MOST_RUNS // len(chosen)), 1)
     # No dispatcher may believe a fit that has seen the day. Alternate days are each other's.
-    history = [d for d in days if d.scenarios is None and d.outcomes and not d.rules.assume]
+    history = history_among(days)
     halves = [history[1::2], history[::2]] if len(history) > 1 else []
     blind = [fit_delay_model(half, settings.context) for half in halves]
     jobs = [

@@ -25,7 +25,7 @@ from stovsp.problem.settings import Settings
 class Training(Settings):
     """How to train. `budget` counts oracle calls; by default it falls as the days grow."""
 
-    method: Literal["cma", "gradient", "ksos", "imitation"] = "cma"
+    method: Literal["cma", "gradient", "ksos", "imitation", "delays"] = "cma"
     lam: float | None = Field(None, ge=0, le=1e12)
     budget: int | None = Field(None, ge=1)
     score: Literal["outcomes", "draws"] | None = None
@@ -88,8 +88,12 @@ class Record(Settings):
     error_terms: ErrorTerms | None = None
     guarantees: tuple[Guarantee, ...] = ()
     interrupted: bool = False
-    sampled: tuple[str, ...] = ()  # the days that trained the weights, if not all did
+    sampled: tuple[str, ...] = ()  # the days or parts that trained the weights, if not all did
     verdict: Verdict | None = None
+
+    @property
+    def in_parts(self) -> bool:
+        return not set(self.sampled) <= set(self.days.values())
 
     @model_serializer(mode="wrap")
     def _as_released(self, serialize: Any) -> dict[str, Any]:
@@ -141,6 +145,11 @@ class Model(Settings):
 
     def __repr__(self) -> str:
         return f"Model({len(self.features)} features, {len(self.training.days)} training days)"
+
+    @property
+    def only_delays(self) -> bool:
+        """Whether its weights and baselines are first guesses, which no training has moved."""
+        return self.training.settings.method == "delays"
 
     @property
     def names(self) -> list[str]:

@@ -127,6 +127,9 @@ class Planner:
         """The policy that really plans these days. It warns if that is not the one asked for."""
         if self.name != "unshifted":
             warn_of_transfers(day.leeway for day in days)
+        priced = self._learned and not all(day.rules.holds_today for day in days)
+        if priced and self.model and self.model.only_delays:
+            log.warning("the model has learned only delays, so its prices are a first guess")
         name, *others = {self._name_on(day) for day in days}
         if others or name == self._polished_name:
             return self._polished_name

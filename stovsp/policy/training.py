@@ -1,6 +1,7 @@
 """Train a model on days."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from stovsp.policy.model import Model, Training
 from stovsp.policy.planner import Planner
 from stovsp.policy.requirements import check_requirements, make_safe
 from stovsp.policy.training_days import training_days
-from stovsp.policy.untrained import Watch, make_instances, untrained
+from stovsp.policy.untrained import Watch, during, make_instances, only_delays, untrained
 from stovsp.policy.verdict import verdict
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Scenarios
@@ -28,6 +29,7 @@ _NOISE_LEVELS = (0.02, 0.1, 0.5)  # noise on an arc that λ is chosen among, in 
 _SPACE_SHARE = 0.15  # of the budget, at most, to find the directions that matter
 _CHECKING = 22  # calls a day to validate λ and measure the error terms
 _TEACHER = "polished"
+_SHARES = (0, 0.03, 0.08, 0.3, 1)  # of the time: choosing days, preparing, tuning and the search
 
 
 def train(
@@ -48,24 +50,34 @@ def train(
             raise InputError("require is tested with no dispatcher, so give it without dispatch")
         for day in days:
             refuse_batteries(day)
-        model = train(days, settings.changed({"operations": morning}), workers, watch, targets)
+        first, then = during(watch, 0, 0.5), during(watch, 0.5, 1)
+        model = train(days, settings.changed({"operations": morning}), workers, first, targets)
         return with_dispatchers(
-            model, days, settings, workers, lambda stage, done: watch(stage, done, model)
+            model, days, settings, workers, lambda stage, done: then(stage, done, model)
         )
     if (targets or settings.imitate) and settings.method != "imitation":
         raise InputError("schedules to imitate need --method imitation")
+    if settings.method == "delays":
+        watch("fitting the delay model", 0, None)
+        return only_delays(days, settings)
     rng, safety_days = np.random.default_rng(settings.seed), []
     if settings.require:
         candidate, safety = split_days(len(days), rng)
         check_requirements(days, len(safety), settings)
         safety_days = [days[i] for i in safety]
         days, targets = [days[i] for i in candidate], targets and [targets[i] for i in candidate]
-    data = training_days(days, settings, tick=lambda done: watch("choosing days", done, None))
+    choosing, preparing, tuning, watch = (during(watch, *span) for span in pairwise(_SHARES))
+    data = training_days(
+        days,
+        settings,
+        tick=lambda done: choosing("choosing days", done, None),
+        may_cut=not (targets or safety_days),
+    )
     targets = targets and [targets[number] for number in data.numbers]
-    instances = make_instances(data, settings, targets, watch)
+    instances = make_instances(data, settings, targets, preparing)
     budget = settings.budget or default_budget(instances)
     model, instances, spent = untrained(
-        days, data, instances, settings, int(TUNING_SHARE * budget), workers, watch
+        days, data, instances, settings, int(TUNING_SHARE * budget), workers, tuning
     )
     budget -= spent + 2 * len(instances)  # a day's fewest vehicles, and its reference
     if settings.method == "imitation" and not targets:

@@ -27,7 +27,6 @@ def tune_baselines(
     `run` holds the instances numbered `days`. To keep within `calls`, fewer of them are used, and
     then fewer refinements. The first grids are always tried on one day.
     """
-    rate = delay_cost or 1
     refinements = int(np.clip((calls - _GRIDS) // _REFINING, 0, _REFINEMENTS))
     each = _GRIDS + refinements * _REFINING
     bands = np.array_split(np.asarray(days), int(np.clip(calls // each, 1, len(days))))
@@ -56,16 +55,20 @@ def tune_baselines(
             start = best(policy, [start.changed(point) for point in grid])
         return start
 
-    tuning = Tuning(
+    tuning = search("buffer", first_guess(unit, delay_cost), "buffer_minutes", "buffer_cost")
+    tuning = search("decay", tuning, "decay_minutes", "decay_cost")
+    tuning = best("percentile", [tuning.changed({"percentile": level}) for level in _LEVELS])
+    return tuning, each * len(days)
+
+
+def first_guess(unit: float, delay_cost: float) -> Tuning:
+    rate = delay_cost or 1
+    return Tuning(
         buffer_minutes=2 * unit,
         buffer_cost=rate / 2,
         decay_minutes=unit,
         decay_cost=3 * unit * rate,
     )
-    tuning = search("buffer", tuning, "buffer_minutes", "buffer_cost")
-    tuning = search("decay", tuning, "decay_minutes", "decay_cost")
-    tuning = best("percentile", [tuning.changed({"percentile": level}) for level in _LEVELS])
-    return tuning, each * len(days)
 
 
 def _costs(instances: Sequence[DayInstance], job: tuple[int, str, list[Tuning]]) -> list[float]:

@@ -6,11 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from stovsp.delays.fitted import fit_delay_model
+from stovsp.delays.records import own_delays
+from stovsp.errors import InputError
 from stovsp.policy.features import FEATURES, context_features
 from stovsp.policy.instance import DayInstance, make_instance
 from stovsp.policy.model import Feature, Model, Record, Training, fingerprint
-from stovsp.policy.training_days import TrainingDays
-from stovsp.policy.tuning import tune_baselines
+from stovsp.policy.signals import delay_unit
+from stovsp.policy.training_days import TrainingDays, history_among
+from stovsp.policy.tuning import first_guess, tune_baselines
 from stovsp.problem.day import Day
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import Schedule
@@ -22,6 +26,11 @@ log = logging.getLogger(__name__)
 Watch = Callable[[str, float, Model | None], None]
 
 _BOX = 20  # units of delay
+
+
+def during(watch: Watch, begin: float, end: float) -> Watch:
+    """For work that takes the whole from one share done to another."""
+    return lambda stage, done, so_far: watch(stage, begin + (end - begin) * done, so_far)
 
 
 def make_instances(
@@ -74,16 +83,49 @@ def untrained(
         rules=rules.inheritable(),
         baselines=tuning,
         delay_model=data.delay_model,
-        training=Record(
-            settings=settings,
-            lam=0,
-            days={fingerprint(day): day.name for day in given},
+        training=_record(
+            given,
+            settings,
             scored_on=" and ".join(sorted({scoring.source for scoring in data.scoring})),
-            last_date=max((day.rules.date for day in given if day.rules.date), default=None),
-            sampled=tuple(day.name for day in days) if len(days) < len(given) else (),
+            sampled=[day.name for day in days] if data.in_parts or len(days) < len(given) else (),
         ),
     )
     return model, instances, spent
+
+
+def only_delays(days: Sequence[Day], settings: Training) -> Model:
+    """A model that learns its delays alone. It prices a connection by the delay passed on."""
+    if not (history := history_among(days)):
+        raise InputError(
+            "method = delays needs history: days with an outcomes.csv, and with no delays.csv "
+            "or assumed delays"
+        )
+    if settings.require:
+        raise InputError("require tests trained weights, so give it with another method")
+    delay_model, rules = fit_delay_model(history, settings.context), _common_rules(days)
+    unit = delay_unit(own for day in history if len(own := own_delays(day)[1]))
+    return Model(
+        features=(Feature(name="passed_on", weight=1, scale=1),),
+        box=_BOX * unit,
+        unit=unit,
+        rules=rules.inheritable(),
+        baselines=first_guess(unit, rules.delay_cost),
+        delay_model=delay_model,
+        training=_record(days, settings, scored_on="nothing"),
+    )
+
+
+def _record(
+    days: Sequence[Day], settings: Training, scored_on: str, sampled: Sequence[str] = ()
+) -> Record:
+    return Record(
+        settings=settings,
+        lam=0,
+        days={fingerprint(day): day.name for day in days},
+        scored_on=scored_on,
+        last_date=max((day.rules.date for day in days if day.rules.date), default=None),
+        sampled=tuple(sampled),
+    )
 
 
 def _scales(instances: Sequence[DayInstance]) -> np.ndarray:

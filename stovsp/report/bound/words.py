@@ -52,7 +52,9 @@ def certificate_in_words(claim: "Certificate") -> str:
     return f"{lead}, {text} (saving seen: {-claim.mean:,.3f}{cap})."
 
 
-def verdict_in_words(verdict: "Verdict | None", days: int, holds_today: bool) -> str:
+def verdict_in_words(
+    verdict: "Verdict | None", days: int, holds_today: bool, in_parts: bool = False
+) -> str:
     """The one sentence with which training on so many `days` ends."""
     if holds_today:
         return (
@@ -61,7 +63,12 @@ def verdict_in_words(verdict: "Verdict | None", days: int, holds_today: bool) ->
         )
     if verdict is None:
         return "No brief search found a plan, so the model is not shown to beat any baseline."
-    return _against_baseline(verdict, days, "the model", "the best baseline", "the cost")
+    where = (
+        f"On {counted(verdict.days, 'validation part')} of its days"
+        if in_parts
+        else _validated(verdict, days)
+    )
+    return _against_baseline(verdict, f"{where} the model", "the best baseline", "the cost")
 
 
 def dispatchers_in_words(dispatchers: "Dispatchers") -> str:
@@ -70,15 +77,19 @@ def dispatchers_in_words(dispatchers: "Dispatchers") -> str:
     )
     if dispatchers.verdict is None:
         return text
-    ours, theirs, of = "the learned dispatcher", "the better of them", "knock-on and changes"
-    return f"{text} {_against_baseline(dispatchers.verdict, dispatchers.days, ours, theirs, of)}"
+    where = f"{_validated(dispatchers.verdict, dispatchers.days)} the learned dispatcher"
+    theirs, of = "the better of them", "knock-on and changes"
+    return f"{text} {_against_baseline(dispatchers.verdict, where, theirs, of)}"
 
 
-def _against_baseline(verdict: "Verdict", days: int, ours: str, theirs: str, of: str) -> str:
-    saving, rival = verdict.saving, f"{theirs}, {verdict.baseline},"
-    where = f"On its {counted(verdict.days, 'validation day')} {ours}"
+def _validated(verdict: "Verdict", days: int) -> str:
     if verdict.days >= days:
-        where = f"On validation scenarios of its {counted(days, 'training day')} {ours}"
+        return f"On validation scenarios of its {counted(days, 'training day')}"
+    return f"On its {counted(verdict.days, 'validation day')}"
+
+
+def _against_baseline(verdict: "Verdict", where: str, theirs: str, of: str) -> str:
+    saving, rival = verdict.saving, f"{theirs}, {verdict.baseline},"
     if abs(saving.mean) < 1e-9:
         return f"{where} did not beat {rival} but cost the same."
     share = saving.scaled(

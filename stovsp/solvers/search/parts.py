@@ -45,7 +45,7 @@ def parts_of(
     assert scenarios is not None
     whole, taken = Usage(graph, schedule), 0.0
     weight = _weights(graph, schedule, scenarios)
-    groups = _related(graph, schedule, size, rng)
+    groups = related_vehicles(graph, schedule, size, rng)
     every = [np.sort(np.concatenate([schedule.runs[each] for each in group])) for group in groups]
     for tasks, leaving in zip(every, _shared_berths(graph, schedule, every), strict=True):
         share = _Share(taken, min(taken + weight[tasks].sum() + 1e-9, 1))
@@ -96,7 +96,7 @@ def with_part(graph: TaskGraph, schedule: Schedule, part: Part, found: Schedule)
     return Schedule(graph.ids, **merged)
 
 
-def _related(
+def related_vehicles(
     graph: TaskGraph, schedule: Schedule, size: int, rng: np.random.Generator
 ) -> Iterator[list[int]]:
     """Groups of vehicles that call at the same places and run the same routes, a little at random.
