@@ -89,13 +89,16 @@ def fit_centre(
     """Effects that add up to a typical value, and each record's fit as if it had been left out.
 
     One six-hour delay says little about its leg, so the largest errors are clipped (Huber's loss).
-    Neighbouring trips share their luck, so `line_hour` leaves out a record's whole `day`.
+    A jam that the line also met in that hour of other days is no such error. Neighbouring trips
+    share their luck, so `line_hour` leaves out a record's whole `day`.
     """
     terms = _Terms(columns, weights)
     fitted = np.full(len(values), constant := float(np.median(values)))
     for _ in range(_SWEEPS):
         limit = np.percentile(np.abs(values - fitted), 85)
-        target = fitted + np.clip(values - fitted, -limit, limit)
+        usual = terms.on_other_days("line_hour", values - fitted, day)
+        low, high = np.minimum(usual, 0) - limit, np.maximum(usual, 0) + limit
+        target = fitted + np.clip(values - fitted, low, high)
         shift = np.average(target - fitted, weights=weights)
         constant, fitted = constant + shift, fitted + shift
         for name in terms.columns:
@@ -169,10 +172,22 @@ class _Terms:
         """What the records of its own day add to each record's effect of one factor."""
         if name not in self.levels:
             return 0.0
+        mass = self._by_day(name, self.weights, day)[1]
+        return self._by_day(name, self.weights * residual, day)[0] / (mass + self.priors[name])
+
+    def on_other_days(self, name: str, residual: np.ndarray, day: np.ndarray) -> np.ndarray | float:
+        """The mean residual of each record's level, leaving out its day. 0 if no other has it."""
+        if name not in self.columns:
+            return 0.0
+        mass = self._by_day(name, self.weights, day)[1]
+        return self._by_day(name, self.weights * residual, day)[1] / np.maximum(mass, 1e-6)
+
+    def _by_day(self, name: str, values: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Sums over each record's level: on its own day, and on the others."""
         code = self.columns[name].code
         both = pd.factorize(code * (day.max() + 1) + day)[0]
-        others = np.bincount(code, self.weights)[code] - np.bincount(both, self.weights)[both]
-        return np.bincount(both, self.weights * residual)[both] / (others + self.priors[name])
+        own = np.bincount(both, values)[both]
+        return own, np.bincount(code, values)[code] - own
 
     def effects(self, constant: float) -> Effects:
         levels = {}
