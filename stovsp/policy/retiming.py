@@ -1,5 +1,6 @@
 """Let any policy move tasks: the best shifts for its blocks, then its blocks for those shifts."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,14 +16,17 @@ from stovsp.problem.blocks import known_cost
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind, Scenarios, make_scenarios, no_delays
 from stovsp.problem.schedule import Schedule
-from stovsp.simulation.metrics import delay_and_reserve
+from stovsp.simulation.metrics import delay_and_reserve, run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.retiming.problem import Blocked
 from stovsp.solvers.retiming.shifts import retimed, shared_variables
 from stovsp.solvers.retiming.squeeze import squeezed
 from stovsp.solvers.search.setting import delay_rate
 
+log = logging.getLogger(__name__)
+
 ROUNDS = 3
+_TRUSTED = 0.1  # of knock-on
 _DRAWS = 6e5  # tasks × drawn scenarios that the shifts are fitted to
 
 # It plans a day at fixed times, given its seeds and a schedule to begin from.
@@ -72,9 +76,9 @@ class Retimer:
         least, best, stopped = np.inf, list[Result](), False
         try:
             # Today's blocks go first, so that no search leaves their shifts short of time.
-            tried = [shifted(each) for each in self._todays(days)]
+            todays = [shifted(each) for each in self._todays(days)]
             starts = [self._starts(each, seed, len(days) == 1) for each in days]
-            tried += map(shifted, zip(*starts, strict=True))
+            tried = [*todays, *map(shifted, zip(*starts, strict=True))]
             least, best = min(tried, key=lambda pair: pair[0])
             for _ in range(0 if self.keeps_today else ROUNDS - 1):
                 if stopped := search_clock() > deadline:
@@ -92,6 +96,10 @@ class Retimer:
             raise Interrupted(best[0]) from None
         if least == np.inf:
             raise _no_shifts(days, best)
+        for cost, kept in todays:
+            if 0 < cost - least < np.dot(weights, list(map(_doubt, days, kept, samples))):
+                log.warning("new blocks would add too little to trust, so today's blocks stay")
+                best = kept
         best = [replace(each, stopped=each.stopped or stopped) for each in best]
         if not self.keeps_today and len(days) == 1 and days[0].day.rules.holds_today:
             return [replace(best[0], schedule=or_today(days[0], best[0].schedule, best[0].stopped))]
@@ -160,6 +168,18 @@ class Retimer:
 
 def _keeps_practices(day: Day) -> bool:
     return day.rules.holds_today and bool(day.rules.kept)
+
+
+def _doubt(prepared: PreparedDay, todays: Result, scenarios: Scenarios) -> float:
+    """The cost that new blocks must save beyond `todays`, retimed, where delays are only drawn.
+
+    Hundreds of trades fit the errors of a delay model, and on real days such small gains are lost.
+    """
+    graph = prepared.day.graph
+    if not scenarios.source.drawn or graph.rules.max_changes is not None:
+        return 0.0
+    knock_on = run_schedule(graph, todays.schedule, scenarios).knock_on.sum(axis=0).mean()
+    return float(_TRUSTED * delay_rate(graph) * knock_on)
 
 
 def _retimed(result: Result, schedule: Schedule) -> Result:
