@@ -4,11 +4,14 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import stovsp
 from stovsp.delays.source import Use
 from stovsp.sources.files.day_writer import write_days
+from stovsp.sources.files.schedule_files import read_schedule
+from stovsp.sources.files.table import Reading
 
 FROZEN = Path(__file__).parent / "fixtures" / "format-1"
 # Three vehicles at 500. Empty minutes: six depot runs of 5, then 4 from Q to R, and 12.53
@@ -105,3 +108,24 @@ def test_history_with_planned_blocks():
     for policy, waited in (("planned", 25), ("current", 0)):
         result = stovsp.evaluate(day, stovsp.schedule(day, policy=policy))
         assert result.figures["knock_on_minutes"] == waited
+
+
+PRACTICES = FROZEN.with_name("format-1-practices")
+
+
+def test_a_day_with_practices_berths_used_blocks_and_several_types(tmp_path):
+    day = stovsp.read_day(PRACTICES / "day")
+    (written,) = write_days([day], tmp_path, overwrite=False)
+    for each in (day, stovsp.read_day(written)):
+        assert each.rules.given() == day.rules.given() and "breaks" not in each.rules.kept
+        assert (each.used_blocks, each.places.berths) == (("103", "105"), {"Hub": 2})
+        # Three vehicles, and A ends 20 late. D leaves 30 minutes after A, and inherits nothing.
+        result = stovsp.evaluate(each, PRACTICES / "schedule.csv")
+        assert (result.figures["cost"], result.breaches) == (3000 + 2 * 20, [])
+        assert stovsp.schedule(each).schedule == read_schedule(
+            PRACTICES / "schedule.csv", Reading(), each
+        )
+        # A bus for each trip makes too many buses, and too many short blocks.
+        apart = pd.DataFrame({"task_id": list("ABCDE"), "vehicle": list("12345")})
+        broken = {breach.rule for breach in stovsp.evaluate(each, apart).breaches}
+        assert {"limit", "type_vehicles", "no_worse"} <= broken

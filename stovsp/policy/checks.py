@@ -51,6 +51,8 @@ def _has_figure(limit: Limit) -> bool:
 def _name(limit: Limit) -> str:
     if limit.resource.practice:
         return f"{limit.rule}, {limit.resource.name}"
+    if limit.rule == "round_trip_recovery":
+        return f"{limit.rule}, minutes that a block lacks"
     return limit.resource.name if limit.rule == TODAY else limit.rule
 
 
@@ -64,11 +66,28 @@ def practices_against_rules(prepared: PreparedDay, unmet: Sequence[str] = ()) ->
     practices = [name for name in kept if name in unmet and name not in broken]
     if not rules:
         return ""
-    which = f"the practice {' and '.join(practices)}" if practices else "today's practices"
+    which = f"the practice {' with '.join(practices)}" if practices else "today's practices"
     return (
         f" No plan was found that keeps both {which} and {' and '.join(dict.fromkeys(rules))}, "
         "which today's schedule does not keep. --drop-practice lets a practice go."
     )
+
+
+def clash_over_fleet(prepared: PreparedDay) -> str:
+    """Where the rules take too many vehicles. A practice is named only if it takes some of them."""
+    day = prepared.day
+
+    def fewest_without(*names: str) -> int:
+        rules = {"drop_practice": [*day.rules.drop_practice, *names]}
+        return PreparedDay(day.with_rules(**rules)).fewest.vehicles
+
+    on_links = [name for name in ("through_running", "interlining") if name in day.rules.kept]
+    if on_links and fewest_without(*on_links) < (needed := prepared.fewest.vehicles):
+        alone = [name for name in on_links if fewest_without(name) < needed]
+        return practices_against_rules(prepared, alone or on_links)
+    broken = dict.fromkeys(each.rule for each in prepared.breaches(prepared.current))
+    rules = [rule for rule in broken if rule != TODAY]
+    return f" Today's schedule does not keep {' and '.join(rules)}." * bool(on_links and rules)
 
 
 def refuse_impossible(prepared: PreparedDay) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from stovsp.compiled import search_clock
 from stovsp.errors import NoSolutionError
 from stovsp.learning.intervals import paired_difference
-from stovsp.policy.checks import practices_against_rules
+from stovsp.policy.checks import clash_over_fleet
 from stovsp.policy.result import Result
 from stovsp.problem.blocks import block_ends
 from stovsp.problem.breaches import breaches
@@ -39,8 +39,7 @@ def no_worse(
     try:
         start = _within_fleet(prepared, start or prepared.current)
     except NoSolutionError as error:
-        clash = practices_against_rules(prepared, ("through_running", "interlining"))
-        if not clash or "through_running" in str(error):
+        if "through_running" in str(error) or not (clash := clash_over_fleet(prepared)):
             raise
         raise NoSolutionError(f"{error}.{clash}") from None
     goal = Goal(searched_and_kept_back(planned)[0], counts_cost=False)

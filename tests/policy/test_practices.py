@@ -159,6 +159,25 @@ def test_a_practice_and_a_rule_that_clash_are_both_named(day, rules, words):
         planned(day, like_today=True, **rules)
 
 
+def test_the_command_exits_3_and_blames_a_practice_only_if_it_takes_vehicles(tmp_path):
+    """With a longer turn, each bus could still go on, but only with the other's route."""
+    rows = [
+        task("A", 0, 60, route="1", current_vehicle="one"),
+        task("B", 62, 90, route="1", current_vehicle="one"),
+        task("C", 0, 50, route="2", current_vehicle="two"),
+        task("D", 70, 90, route="2", current_vehicle="two"),
+    ]
+    day = tiny_day(*rows, delays={"run_delay": {"A": 5}}, pull_in_after=60, like_today=True)
+    (folder,) = write_days([day], tmp_path, overwrite=False)
+    clash, beyond_help = (
+        run_cli("schedule", folder, "--min-turn", minutes, "--out", tmp_path / "s.csv")
+        for minutes in (5, 30)
+    )
+    assert clash.code == 3 and "both the practice interlining and min_turn" in clash.err
+    assert beyond_help.code == 3 and "min_turn" in beyond_help.err
+    assert "practice" not in beyond_help.err
+
+
 @pytest.mark.parametrize(
     ("rules", "words"),
     [

@@ -9,6 +9,7 @@ import stovsp
 from stovsp.report.suggestions.chart import savings_chart
 from stovsp.report.suggestions.words import effects_in_words
 from tests.blocks import HELD, operated_day
+from tests.driving import bus_day, used_by, with_garages
 from tests.helpers import run_cli, task, tiny_day, write_files
 from tests.study.test_suggestions import CROSSED, by_block
 
@@ -112,3 +113,39 @@ def test_the_chart_adds_the_changes_up(tmp_path):
     found = stovsp.suggest(day_of(tmp_path, CROSSED, A=20, E=10))
     (line,) = savings_chart([found.against_today([1]), found.against_today([1, 2])]).data
     assert (line.x, line.y, line.text) == ((0, 1, 2), (0, 20, 26), ("", "2", "4"))
+
+
+def test_in_a_package_each_vehicle_keeps_its_garage_and_its_runs_there_count(tmp_path):
+    """One and two are based near X, and three and four near Y, so no trade lengthens a pull."""
+    day = day_of(tmp_path, PAYING, A=20, G=13)
+    places = "place,x,y\nX,0,0\nY,50,0\nWest,-4,0\nEast,56,0\n"
+    write_files(day, places=places, depots="place,vehicles\nWest,2\nEast,2\n")
+    found = stovsp.suggest(day)
+    (change,), plan = found.changes, found.accept([1])
+    assert len(change.trades) == 2 and change.saves["knock_on_minutes"].mean == 17
+    frame = plan.to_frame()
+    assert by_block(frame) == {"one": "AD", "two": "CB", "three": "EH", "four": "GF"}
+    assert set(zip(frame["origin"], frame["depot"], strict=True)) == {("X", "West"), ("Y", "East")}
+    assert found.against_today([1]).plan["deadhead_minutes"] == 4 * 4 + 4 * 6
+    assert stovsp.evaluate(plan.day, plan).breaches == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_with_garages_any_choice_of_packages_uses_no_more_than_today(seed):
+    day = with_garages(bus_day(seed, buses=16, trips=8), places=9)
+    found, rng = stovsp.suggest(day, changes=5), np.random.default_rng(seed)
+    today, numbers = used_by(day, found.today.to_frame()), found.numbered()
+    assert any(len(change.trades) > 1 for change in found.changes)
+    for some in (numbers, *([n for n in numbers if rng.random() < 0.5] for _ in range(3))):
+        used = used_by(day, found.accept(some).to_frame())
+        assert all(used[name] <= today[name] + 1e-6 for name in today), some
+
+
+def test_a_seasons_table_counts_the_practices_that_are_spent(tmp_path):
+    (days := tmp_path / "days").mkdir()
+    for name in ("mon", "tue"):
+        day_of(tmp_path, PAYING, A=20, G=13).rename(days / name)
+    spent = run_cli("schedule", days, "--no-worse", "--out", tmp_path / "spent")
+    assert "new interlining" in spent.out and "nothing" not in spent.out
+    kept = stovsp.schedule_season(days, rules={"like_today": True}).to_frame()
+    assert kept["worse"].tolist() == [""]
