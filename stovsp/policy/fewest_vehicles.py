@@ -11,7 +11,7 @@ import numpy as np
 from stovsp.compiled import search_clock
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.learning.intervals import paired_difference
-from stovsp.policy.no_worse import searched_and_kept_back
+from stovsp.policy.no_worse import nearest_prices, searched_and_kept_back
 from stovsp.policy.result import Result, Stage
 from stovsp.problem.day import planning_scenarios
 from stovsp.problem.limits import Limit, most_allowed
@@ -34,20 +34,22 @@ _DELAY_FIRST = 10  # times its own price, so that other costs only choose among 
 def fewest_vehicles(
     prepared: PreparedDay, prices: Prices, seconds: float, seed: int, effort: float
 ) -> Result:
-    """`prices` give the first schedule."""
+    """`prices` give the first schedule, unless today's limits call for one near to today's."""
     day, began = prepared.day, search_clock()
-    if day.rules.holds_today or day.leeway.any:
-        other = "no_worse or today's practices" if day.rules.holds_today else "retiming"
-        raise InputError(f"{day.name}: fewest_vehicles cannot be combined with {other}")
+    if day.leeway.any:
+        raise InputError(f"{day.name}: fewest_vehicles cannot be combined with retiming")
     searched, kept_back = searched_and_kept_back(planning_scenarios(day, "fewest_vehicles"))
     effort = range_effort(day.graph, effort, simulates=True)
     trials = _Trials(prepared, searched, kept_back or searched, seed, effort)
     today = trials.knock_on(prepared.current)
 
     flow = replace(prepared.flow, start=prepared.fewest).capped(prepared.fewest.vehicles)
+    prices = nearest_prices(day.graph, prepared.current) if day.rules.holds_today else prices
     start = Result(flow.cheapest(prices).schedule, (Stage.PRICE, Stage.FLOW), prices)
-    deadline = began + _SIZING * seconds
-    least, _ = smallest_fleet(prepared, start.schedule, prices, deadline, seed, effort)
+    least = Improved(start.schedule, keeps_limits=False)
+    if not day.rules.holds_today:
+        deadline = began + _SIZING * seconds
+        least, _ = smallest_fleet(prepared, start.schedule, prices, deadline, seed, effort)
     if least.interrupted:
         raise KeyboardInterrupt
     best = trials.smallest(least, today, _TRIAL * seconds, began + (1 - _LAST) * seconds)
@@ -79,9 +81,15 @@ class _Trials:
         """
         day, size = self.prepared.day, least.schedule.vehicles
         most = int(min(most_allowed(self.prepared.limits, "vehicles"), len(day.tasks)))
+        current = self.prepared.current
+        if today_will_do := not self.prepared.breaches(current):
+            most = current.vehicles
         size, step, stopped = min(size, most), max(size // 16, 1), least.stopped
         too_few, short = size - 1, least.schedule
         while not self.passes(best := self.search(short, size, seconds), today):
+            if size >= most and today_will_do:
+                best = Improved(current, keeps_limits=True, stopped=best.stopped)
+                break
             if size >= most and not best.keeps_limits:
                 return best
             if size >= most:
@@ -110,11 +118,16 @@ class _Trials:
         prices = {"vehicle_cost": 0, "delay_cost": delay_weight * delay_rate(day.graph)}
         graph = replace(day.graph, rules=day.rules.changed(prices))
         limits = [*self.prepared.limits, Limit(RESOURCES["vehicles"], size, "")]
-        search = Search(graph, limits, Goal(self.searched), day.rules.in_blocks)
+        search = Search(graph, limits, Goal(self.searched), self._free_pull_ins)
         found = improve(search, start, seconds, self.seed, self.effort)
         if found.interrupted:
             raise KeyboardInterrupt
         return replace(found, schedule=with_fewer_pull_ins(search, found.schedule))
+
+    @property
+    def _free_pull_ins(self) -> bool:
+        rules = self.prepared.day.rules
+        return self.prepared.free_pull_ins if rules.holds_today else rules.in_blocks
 
     def knock_on(self, schedule: Schedule) -> np.ndarray:
         """By scenario."""

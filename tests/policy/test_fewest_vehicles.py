@@ -34,7 +34,15 @@ def test_too_small_a_fleet_is_refused_with_both_figures():
         stovsp.schedule(two_buses(max_vehicles=1))
 
 
-@pytest.mark.parametrize(("rule", "named"), [("no_worse", "no_worse"), ("retime", "retiming")])
-def test_rules_that_it_cannot_keep_are_named(rule, named):
-    with pytest.raises(InputError, match=f"fewest_vehicles cannot be combined with {named}"):
-        stovsp.schedule(two_buses(**{rule: 1}))
+def test_a_practice_can_keep_a_vehicle_in_the_fleet():
+    """One bus could run both trips on time, but no bus of today's changes route."""
+    rows = [task(n, at, at + 30, route=n, current_vehicle=n) for n, at in (("A", 0), ("B", 45))]
+    delays = {"run_delay": {"A": 10}}
+    day = tiny_day(*rows, delays=delays, pull_in_after=60, fewest_vehicles=True)
+    assert stovsp.schedule(day).schedule.vehicles == 1
+    assert stovsp.schedule(day, rules={"like_today": True}).schedule.vehicles == 2
+
+
+def test_retiming_is_refused_by_name():
+    with pytest.raises(InputError, match="fewest_vehicles cannot be combined with retiming"):
+        stovsp.schedule(two_buses(retime=1))

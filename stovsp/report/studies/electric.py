@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from stovsp.learning.intervals import Estimate
+from stovsp.report.contrast import worse_in_words
 from stovsp.report.page import Item
 from stovsp.report.studies.charts import savings_chart
 from stovsp.report.studies.labels import label
@@ -42,7 +43,8 @@ def buses_needed(written: CellResult, swept: Sequence[Steps]) -> list[str]:
         aim = ", to have no more knock-on than today" * written.cell.study.rules.fewest_vehicles
         lines[:0] = [
             f"{plan} needs {_fleet(base)}, {share} electric{aim}.",
-            joined(_against_today(base), charging_in_words(means), _overnight(means)),
+            joined(charging_in_words(means), _overnight(means)),
+            _against_today(base),
         ]
     return list(filter(None, lines))
 
@@ -52,9 +54,11 @@ def _against_today(point: Point) -> str:
         return ""
     ours, theirs = today.ours.means, today.theirs.means
     fleet = counted(theirs["vehicles"], "vehicle", ".4g")
-    return (
-        f"It has {ours[KNOCK_ON]:,.0f} minutes of knock-on a day. Today's schedule, which never "
-        f"charges, has {theirs[KNOCK_ON]:,.0f} with {fleet}."
+    worse = worse_in_words(today, but=["charging_delay_minutes", "reserve_chance"])
+    return joined(
+        f"The plan has {ours[KNOCK_ON]:,.0f} minutes of knock-on a day. Today's schedule, which "
+        f"never charges, has {theirs[KNOCK_ON]:,.0f} with {fleet}.",
+        worse,
     )
 
 
