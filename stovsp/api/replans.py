@@ -59,8 +59,8 @@ class Replan(Plan):
         """Under "before" and "after", if nothing more goes wrong."""
         return replans.figures(self.found)
 
-    def to_frame(self) -> pd.DataFrame:
-        return super().to_frame().join(replans.forecast_table(self.found), on="task_id")
+    def to_frame(self, times: str = "clock") -> pd.DataFrame:
+        return super().to_frame(times).join(replans.forecast_table(self.found), on="task_id")
 
     def to_dict(self) -> dict[str, Any]:
         tables = {"orders": self.orders, "dropped": self.dropped}

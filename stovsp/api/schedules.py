@@ -100,8 +100,9 @@ class Plan:
     def __repr__(self) -> str:
         return f"Plan({self.day.name!r}, {self.policy!r}, {self.schedule.vehicles} vehicles)"
 
-    def to_frame(self) -> pd.DataFrame:
-        return schedule_frame(self.day, self.schedule)
+    def to_frame(self, times: str = "clock") -> pd.DataFrame:
+        """A row for each task. `times` is "clock", "minutes" or "timedelta", as for a day."""
+        return schedule_frame(self.day, self.schedule, times)
 
     def figure(self) -> "Figure":
         """A Gantt chart, coloured by expected lateness."""

@@ -209,16 +209,18 @@ class Day:
             raise InputError("the clock says how times are read, so set it when reading the day")
         return replace(self, rules=changed)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The tasks, with times in minutes after midnight as the timetable gives them."""
+    def to_frame(self, times: str = "minutes") -> "pd.DataFrame":
+        """The tasks. `start` and `end` count from midnight, as the timetable gives them.
+
+        `times` is "minutes" for floats, "clock" for text such as 25:10, or "timedelta".
+        """
         import pandas as pd
 
         tasks = self.tasks
         frame = pd.DataFrame(
             {
                 "task_id": tasks.ids,
-                "start": tasks.start + tasks.start_offset,
-                "end": tasks.end + tasks.end_offset,
+                **tasks.local_times(times),
                 "origin": tasks.origin,
                 "destination": tasks.destination,
             }

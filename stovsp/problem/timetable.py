@@ -67,6 +67,17 @@ class Timetable:
         """What plans are set against: the planned blocks, which hold no hindsight, if any."""
         return self.columns[PLANNED_BLOCK] if self.has_planned else self.current_vehicle
 
+    def local_times(self, form: str) -> dict[str, np.ndarray | list[str]]:
+        """The columns `start` and `end` of a frame, since midnight where each happens."""
+        times = {"start": self.start + self.start_offset, "end": self.end + self.end_offset}
+        if form == "minutes":
+            return dict(times)
+        if form == "clock":
+            return {name: list(map(clock_text, each)) for name, each in times.items()}
+        if form == "timedelta":
+            return {name: np.rint(60 * each).astype("m8[s]") for name, each in times.items()}
+        raise InputError(f"times = {form!r}: should be 'minutes', 'clock' or 'timedelta'")
+
     def numbers(self, column: str) -> np.ndarray:
         """One of the further columns. It is NaN where blank, or if there is no such column."""
         values = self.columns.get(column, np.full(len(self), np.nan))

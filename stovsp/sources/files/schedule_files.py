@@ -121,15 +121,15 @@ def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, s
     return read_table(source, form, reading, "schedule").lookup("task_id", "start")
 
 
-def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
+def schedule_frame(day: Day, schedule: Schedule, times: str = "clock") -> pd.DataFrame:
     """A row for each task. The empty run and the idle time are those before it.
 
     Times are those after any shift. The tasks that are dropped come last, with no vehicle.
     """
-    frame = _running_frame(day.without(schedule.cancelled), schedule)
+    frame = _running_frame(day.without(schedule.cancelled), schedule, times)
     if schedule.cancelled:
         tasks = day.tasks.of_tasks(np.array([day.tasks.index[t] for t in schedule.cancelled]))
-        dropped = pd.DataFrame({"task_id": tasks.ids, **_times(tasks), **_places(tasks)})
+        dropped = pd.DataFrame({"task_id": tasks.ids, **tasks.local_times(times), **_places(tasks)})
         # With the blank of each column's own kind, so that shifts stay whole numbers.
         kinds = {name: frame[name].dtype.kind for name in frame if name not in dropped}
         blanks = {name: {"f": np.nan, "i": 0}.get(kind, "") for name, kind in kinds.items()}
@@ -140,7 +140,7 @@ def schedule_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
     return frame
 
 
-def _running_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
+def _running_frame(day: Day, schedule: Schedule, times: str) -> pd.DataFrame:
     tasks = day.moved(schedule.shift).tasks
     graph, schedule = as_run(day.graph, schedule), housed(day.graph, schedule)
     links = graph.links_of(schedule)
@@ -151,7 +151,7 @@ def _running_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
         "vehicle": schedule.vehicle_ids,
         "task_id": tasks.ids,
         **({} if schedule.block_ids is None else {"block": schedule.block_ids}),
-        **_times(tasks),
+        **tasks.local_times(times),
         **({} if schedule.shift is None else {"shift_minutes": schedule.shift}),
         **_places(tasks),
         "empty_run_minutes": empty.round(2) + 0.0,
@@ -166,13 +166,6 @@ def _running_frame(day: Day, schedule: Schedule) -> pd.DataFrame:
     if schedule.late.any():
         columns["leaves_late"] = schedule.leaves_late
     return pd.DataFrame(columns).iloc[np.concatenate(schedule.runs)].reset_index(drop=True)
-
-
-def _times(tasks: Timetable) -> dict[str, list[str]]:
-    return {
-        "start": [clock_text(time) for time in tasks.start + tasks.start_offset],
-        "end": [clock_text(time) for time in tasks.end + tasks.end_offset],
-    }
 
 
 def _places(tasks: Timetable) -> dict[str, np.ndarray]:
