@@ -1,12 +1,13 @@
 """Get days: from files, from the generator, or from an operator's records."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stovsp.api.inputs import ModelLike, PathLike, RulesLike, as_day, as_model, as_paths, at_least
+from stovsp.api.inputs import ModelLike, PathLike, RulesLike, as_day, as_model, at_least
 from stovsp.errors import InputError, nearest
 from stovsp.problem.day import Day
 from stovsp.sources.city.generator import generate_day
@@ -79,7 +80,7 @@ def generate(
 
 @guarding_inputs()
 def import_history(
-    files: PathLike | Iterable[PathLike],
+    files: PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame],
     *,
     rules: RulesLike = None,
     feed: PathLike | None = None,
@@ -97,8 +98,9 @@ def import_history(
 ) -> History:
     """Read `files` of US on-time records, TIDES tables, GTFS-Realtime or a plain table of trips.
 
-    `feed` is the GTFS feed that bus records refer to. GTFS-Realtime trip updates need it, and may
-    be files, folders, zips or tars. TIDES `stop_visits` may come with `trips_performed`.
+    A DataFrame will do for any table. `feed` is the GTFS feed that bus records refer to.
+    GTFS-Realtime needs it, and may be files, folders, zips or tars of trip updates and vehicle
+    positions. TIDES `stop_visits` may come with `trips_performed`.
     `carriers` picks airlines by code, `timezone` is the local zone for times in UTC, and `keep`
     names further columns to carry into the tasks as context.
     `types` is a table of `vehicle` and `vehicle_type`, and each task keeps the type that ran it.
@@ -107,8 +109,9 @@ def import_history(
     The result has `days`, one for each date, and `to_frame()`, which summarises them.
     """
     reading = Reading(encoding, columns or {}, date_order)
+    several = [files] if isinstance(files, str | os.PathLike | pd.DataFrame) else files
     found = history.import_history(
-        as_paths(files),
+        [each if isinstance(each, pd.DataFrame) else Path(each) for each in several],
         rules or {},
         reading,
         carriers=carriers,

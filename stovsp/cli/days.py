@@ -57,7 +57,7 @@ def import_history(
         list[Path],
         typer.Argument(
             metavar="FILE...",
-            help="Tables (CSV, xlsx, zip or gzip), or an archive of trip updates.",
+            help="Tables (CSV, xlsx, zip or gzip), or a GTFS-Realtime archive.",
         ),
     ],
     out: OutFolder,

@@ -1,6 +1,7 @@
 """Split observed arrival delay into a task's own and what its vehicle brought to it."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from stovsp.delays.whole_days import Bridges, whole_days
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind, make_scenarios
+
+_MOST_SLACK = 60  # minutes
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +25,16 @@ class Split:
 
 
 def split_history(
-    day: Day, departure_delay: np.ndarray, arrival_delay: np.ndarray, bridges: Bridges | None = None
+    day: Day,
+    departure_delay: np.ndarray,
+    arrival_delay: np.ndarray,
+    bridges: Bridges | None = None,
+    other_work: Mapping[str, Sequence[float]] | None = None,
 ) -> Split:
     """Delays are NaN where they were not observed, and reach the day's outcomes alone.
 
     In the day returned, the operator's schedule replays to every observed arrival delay.
+    `other_work` has the times at which each vehicle ended trips that are no tasks.
     """
     whole = whole_days(day, bridges)
     modelled = whole.day
@@ -45,6 +53,7 @@ def split_history(
         leaving[~(left[run] < np.append(np.nan, arrived[run][:-1]))] = np.inf
         latest = np.minimum.accumulate(np.fmin(arrived[run], leaving)[::-1])[::-1]
         ready = -np.inf
+        other_ends = (other_work or {}).get(day.tasks.current_vehicle[whole.order[run[0]]], ())
         for i, v in enumerate(run):
             start_delay[v] = min(latest[i] - tasks.start[v], 0)
             began = max(tasks.start[v] + start_delay[v, 0], ready)
@@ -65,6 +74,12 @@ def split_history(
                 leave_delay[v] -= min(made_up, empty[i])
                 turn_delay[v] -= made_up + leave_delay[v]
                 ready -= made_up
+                # With no departure, other work must leave the task half of its time at least.
+                gone = np.fmin(left[after], arrived[after] - tasks.length[after] / 2)
+                if held := _held(other_ends, ready, tasks.start[after], gone):
+                    turn_delay[v] += held
+                    ready += held
+                    continue
                 if ready > tasks.start[after] and left[after] >= arrived[v] and not empty[i]:
                     turns.append(left[after] - arrived[v])
     outcomes = make_scenarios(
@@ -78,3 +93,12 @@ def split_history(
     )
     modelled = replace(modelled, outcomes=outcomes if observed.any() else None)
     return Split(modelled, knock_on, turns, whole.joins, whole.splits)
+
+
+def _held(other_ends: Sequence[float], ready: float, due: float, gone: float) -> float:
+    """The minutes after `ready` for which other work kept a vehicle from a task that was `due`.
+
+    They fall on whatever a plan runs next, so work that filled a long gap is not counted.
+    """
+    free = max((end for end in other_ends if end <= gone), default=-np.inf)
+    return free - ready if free > max(ready, due) and due - ready <= _MOST_SLACK else 0

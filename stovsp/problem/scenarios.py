@@ -45,7 +45,8 @@ class Scenarios:
     """Minutes, as arrays of tasks × scenarios.
 
     A task that is not `observed` has no delay of its own, and its lateness is not counted.
-    `turn_delay` is 0 but in history, where it is negative for a turn made in less than `min_turn`.
+    `turn_delay` is 0 but in history, where it is negative for a turn made in less than `min_turn`,
+    and positive where other work held the vehicle.
     `gate_delay` is the part of `run_delay` that passes before the task leaves. It changes no time,
     and says only how soon a control room knows of the delay.
     """

@@ -10,7 +10,7 @@ from stovsp.sources.files.table import Reading
 from stovsp.sources.files.times import clock_minutes
 from stovsp.sources.history.live import live_status
 from tests.sources.gtfs.feeds import MONDAY
-from tests.sources.updates import arrives, at, leaves, snapshot, town_feed, update
+from tests.sources.updates import arrives, at, leaves, position, snapshot, town_feed, update
 
 TIMES = ("actual_start", "expected_start", "actual_end", "expected_end")
 SKIPPED, NO_DATA = {"schedule_relationship": 1}, {"schedule_relationship": 2}
@@ -55,8 +55,9 @@ def at_mill(minutes_late):
         ("8:10", [leaves("8:01"), arrives("8:35")], "left 8:01, ends 8:35"),
         ("8:35", [leaves("8:01"), arrives("8:35")], "left 8:01, ended 8:35"),
         ("8:40", [arrives("8:35")], "left 8:05, ended 8:35"),
-        ("8:40", [arrives("8:35", uncertainty=60)], "left 8:05, ends 8:35"),
-        ("8:10", [leaves("8:05", uncertainty=60)], "leaves 8:05, ends 8:35"),
+        ("8:40", [arrives("8:35", uncertainty=30)], "left 8:05, ended 8:35"),
+        ("8:40", [arrives("8:35", uncertainty=240)], "left 8:05, ends 8:35"),
+        ("8:10", [leaves("8:05", uncertainty=240)], "leaves 8:05, ends 8:35"),
         ("8:18", [at_mill(6)], "left 8:06, ends 8:36"),
         ("8:18", [at_mill(20)], "left 8:18, ends 8:50"),
         ("7:50", [at_mill(6)], "leaves 8:06, ends 8:36"),
@@ -104,6 +105,31 @@ def test_vehicle_ids_count_only_if_they_are_the_schedules(live):
     others = [update(trip, at_mill(0), bus=trip) for trip in ("t3", "loop")]
     assert live("8:10", taken, others[0])["t1"].endswith("by Y")
     assert "by" not in live("8:10", taken, *others)["t1"]
+
+
+@pytest.mark.parametrize(
+    ("now", "said", "status"),
+    [
+        ("8:20", [position("t1", 20, bus="Y")], "left 8:05, ends 8:35, by Y"),
+        ("8:36", [position("t1", 40)], "left 8:06, ended 8:36"),
+        ("8:07", [position("t1", 10)], "leaves 8:07, ends 8:37"),
+        ("8:07", [position("t1", 10), update("t1", leaves("8:02"), bus="")],
+         "leaves 8:07, ends 8:37"),
+        ("8:20", [position("t1", 20, bus="Y"), update("t1", arrives("8:40"), bus="")],
+         "left 8:10, ends 8:40, by Y"),
+        ("8:20", [update("new", at_mill(4), about={"route_id": "R1", "start_time": "08:00:00"})],
+         "left 8:04, ends 8:34"),
+        ("8:40", [update("t1", arrives("8:35"), timestamp=at("8:10"))], "left 8:05, ends 8:35"),
+    ],
+    ids=["on its way", "at the end", "at the start", "held", "vehicle", "new id", "silent"],
+)  # fmt: skip
+def test_positions_and_changed_ids(now, said, status, live):
+    assert live(now, *said) == live(now, *said[::-1]) == {"t1": status}
+
+
+def test_a_trip_that_repeats_the_timetable_has_not_been_seen_to_leave(live, caplog):
+    found = live("8:45", update("t1", arrives("8:50")), update("t2", leaves("8:40"), bus=""))
+    assert list(found) == ["t1"] and "1 that only repeat the timetable" in caplog.text
 
 
 def test_a_snapshot_of_another_moment(live, caplog):

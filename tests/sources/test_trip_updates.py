@@ -83,7 +83,7 @@ def test_a_late_bus_passes_its_delay_on(tmp_path):
          "kept, but unobserved: no time for its last stop", None),
         ("8:37", update("t1", arrives("8:36"), about={"schedule_relationship": "REPLACEMENT"}),
          "kept, but unobserved: it was rerouted", None),
-        ("8:37", update("t1", stop(40, time=1000 * at("8:36"))), PREDICTED, None),
+        ("8:37", update("t1", stop(40, time=1000 * at("8:36"))), OBSERVED, 6),
     ],
     ids=[
         "past time", "past delay", "time before delay", "by stop id", "departure alone",
@@ -197,8 +197,8 @@ def test_an_archive_is_the_same_however_it_is_packed(form, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"<html>503 Service Unavailable</html>", MORNING[1][:-9], snapshot(1000 * at("9:00"))],
-    ids=["empty", "web page", "cut short", "milliseconds"],
+    [b"", b"<html>503 Service Unavailable</html>", MORNING[1][:-9], snapshot(0)],
+    ids=["empty", "web page", "cut short", "no timestamp"],
 )
 def test_a_damaged_file_is_named_and_skipped(content, tmp_path, caplog):
     history = imported(tmp_path, content, *MORNING)

@@ -20,7 +20,7 @@ TRIPS = {
 }
 
 
-def town_feed(folder):
+def town_feed(folder, **more):
     trips, times = "route_id,service_id,trip_id,block_id,direction_id\n", TIMES
     for name, (start, (a, b), block) in TRIPS.items():
         trips += f"R1,ALL,{name},{block},{int(a == 'B')}\n"
@@ -35,7 +35,7 @@ def town_feed(folder):
         frequencies=HEADWAYS + "often,12:00:00,14:00:00,1800\n",
         stop_times=times,
     )
-    return zipped(folder, texts | {"trips": trips})
+    return zipped(folder, texts | {"trips": trips} | more)
 
 
 def at(clock, date=MONDAY, fold=0):
@@ -54,6 +54,15 @@ def update(trip, *stops, bus="7", about=None, **fields):
     }
 
 
+def position(trip, sequence=None, status="STOPPED_AT", bus="7", lon=None, about=None, **fields):
+    """The stops lie along the equator: A at 10, M at 10.05, N at 10.09 and B at 10.1."""
+    if sequence is not None:
+        fields |= {"current_stop_sequence": sequence, "current_status": status}
+    if lon is not None:
+        fields["position"] = {"latitude": 0, "longitude": lon}
+    return {"trip": {"trip_id": trip, **(about or {})}, "vehicle": {"id": bus}, **fields}
+
+
 def leaves(clock, **event):
     return {"stop_sequence": 10, "departure": {"time": at(clock), **event}}
 
@@ -62,13 +71,17 @@ def arrives(clock, **event):
     return {"stop_sequence": 40, "arrival": {"time": at(clock), **event}}
 
 
-def snapshot(moment, *updates):
+def snapshot(moment, *records, **header):
     return FeedMessage(
         header={
             "gtfs_realtime_version": "2.0",
             "timestamp": at(moment) if isinstance(moment, str) else moment,
+            **header,
         },
-        entity=[{"id": str(i), "trip_update": each} for i, each in enumerate(updates)],
+        entity=[
+            {"id": str(i), "trip_update" if "stop_time_update" in each else "vehicle": each}
+            for i, each in enumerate(records)
+        ],
     ).SerializeToString()
 
 

@@ -115,11 +115,16 @@ def read_table(
     """A file or a frame. Having no name, a frame goes by its `role` in messages."""
     if isinstance(source, Path):
         return read_one_of(source, [form], reading)[0]
-    name = f"the {role} frame"
-    header = [str(column) for column in source.columns]
-    _find_header(name, {",": [header]}, [form], reading)
-    rows = ([_cell_text(cell) for cell in row] for row in source.itertuples(index=False))
-    return _collect(name, chain([header], rows), 0, form, reading, ",")
+    return read_frame(source, f"the {role} frame", [form], reading)[0]
+
+
+def read_frame(
+    frame: pd.DataFrame, name: str, forms: Sequence[Form], reading: Reading
+) -> tuple[Table, Form]:
+    header = [str(column) for column in frame.columns]
+    _, _, form = _find_header(name, {",": [header]}, forms, reading)
+    rows = ([_cell_text(cell) for cell in row] for row in frame.itertuples(index=False))
+    return _collect(name, chain([header], rows), 0, form, reading, ","), form
 
 
 def read_one_of(path: Path, forms: Sequence[Form], reading: Reading) -> tuple[Table, Form]:

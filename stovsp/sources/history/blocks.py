@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
@@ -16,6 +15,7 @@ from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.days import TERMINAL_METRES, import_gtfs
 from stovsp.sources.gtfs.sites import Beside
 from stovsp.sources.gtfs.trips import Filters
+from stovsp.sources.history.lending import with_vehicles_lent
 from stovsp.sources.history.planned import Planned
 from stovsp.sources.history.records import UNDATED
 
@@ -103,7 +103,10 @@ def on_whole_timetable(
     if not any(trips[PLANNED_BLOCK]):
         trips[PLANNED_BLOCK] = seen.get(PLANNED_BLOCK, "")
     trips = trips.fillna({PLANNED_BLOCK: ""}).assign(_added=False)
-    return trips.assign(current_vehicle=_with_vehicles_lent(trips))
+    columns = (
+        trips[name].to_numpy() for name in ("current_vehicle", PLANNED_BLOCK, "start", "end")
+    )
+    return trips.assign(current_vehicle=with_vehicles_lent(*columns))
 
 
 def _matched(rows: pd.DataFrame, trips: pd.DataFrame) -> pd.DataFrame:
@@ -116,24 +119,3 @@ def _matched(rows: pd.DataFrame, trips: pd.DataFrame) -> pd.DataFrame:
     trip = trip.astype(float).fillna(pd.Series(alike, rows.index))
     first = trip.notna() & ~trip.duplicated()
     return rows[first].set_axis(trip[first].astype(int))
-
-
-def _with_vehicles_lent(trips: pd.DataFrame) -> np.ndarray:
-    """A trip with no vehicle takes one seen on its block that was free, or else the block.
-
-    So the delay that a vehicle brought to an unrecorded trip goes on to the trips after it.
-    """
-    vehicle = trips["current_vehicle"].to_numpy(dtype=object, copy=True)
-    block, start, end = (trips[name].to_numpy() for name in (PLANNED_BLOCK, "start", "end"))
-    seen = trips["current_vehicle"].mask(vehicle == "").groupby(block)
-    neighbours = np.column_stack([seen.ffill().fillna(""), seen.bfill().fillna("")])
-    work = {name: list(own) for name, own in trips.groupby(vehicle).indices.items()}
-    for trip in np.flatnonzero((vehicle == "") & (block != "")):
-        vehicle[trip] = f"block {block[trip]}"
-        for name in filter(None, neighbours[trip]):
-            own = work[name]
-            if not ((start[own] < end[trip]) & (end[own] > start[trip])).any():
-                vehicle[trip] = name
-                own.append(trip)
-                break
-    return vehicle

@@ -32,6 +32,7 @@ from stovsp.sources.history.gather import history_tables
 from stovsp.sources.history.parts import whole_trips
 from stovsp.sources.history.planned import Planned
 from stovsp.sources.history.records import RECORD_COLUMNS, UNDATED, marked
+from stovsp.sources.history.sources import Records, name_of
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class History:
 
 
 def import_history(
-    paths: Sequence[Path],
+    records: Sequence[Records],
     overrides: Mapping[str, Any],
     reading: Reading,
     *,
@@ -97,7 +98,7 @@ def import_history(
     local_clocks = set()
     planned = Planned(feed, reading, zone) if feed else None
     zone = planned.zone if planned else zone
-    for table, form in history_tables(paths, forms, reading, planned, context, tally):
+    for table, form in history_tables(records, forms, reading, planned, context, tally):
         tally.rows += len(table)
         if form is forms[1]:
             frames.append(flights.flight_records(table, reading, carriers, context, tally))
@@ -110,7 +111,7 @@ def import_history(
         local_clocks.add(form is forms[1] or given.clock == "local")
         check_tables(table)
     if not frames:
-        raise _nothing_usable(paths, tally)
+        raise _nothing_usable(records, tally)
     if len(local_clocks) > 1:
         raise InputError("these files mix flights and other trips; import them separately")
     if True in local_clocks:
@@ -122,19 +123,21 @@ def import_history(
     aircraft = aircraft or rules.clock == "local"
     frame = pd.concat(frames, ignore_index=True).fillna({"direction_id": ""})
     frame, empty_runs = frame[~marked(frame, "_empty")], frame[marked(frame, "_empty")]
+    ended = empty_runs.get("_ended", pd.Series(np.nan, empty_runs.index)).notna()
+    empty_runs, other_trips = empty_runs[~ended], empty_runs[ended]
     frame = _without_lost_diversions(_without_repeats(frame, tally), tally)
     if given.date and (other := frame["date"] != given.date.toordinal()).any():
         tally.skipped["of other dates"] += int(other.sum())
         frame = frame[~other]
     if frame.empty:
-        raise _nothing_usable(paths, tally)
+        raise _nothing_usable(records, tally)
     frame = _with_modes_as_types(frame)
     if type_of is not None:
         frame = fleet.with_types(frame, type_of)
     frame = fleet.with_carriers_as_types(frame)
     if aircraft and "clock" not in rules.model_fields_set and not zone:
         _warn_of_zones(frame)
-    warn_of_spellings(str(paths[0]), frame)
+    warn_of_spellings(name_of(records[0]), frame)
     by_date = {ordinal: whole_trips(rows, tally) for ordinal, rows in frame.groupby("date")}
     in_feed = {}
     if whole_timetable and planned:
@@ -156,7 +159,7 @@ def import_history(
         if aircraft:
             rows = rows.drop(columns=PLANNED_BLOCK, errors="ignore")
         rows = blocks.with_planned_blocks(rows, planned, tally)
-        split = _day(int(ordinal), rows, ways, rules, planned)
+        split = _day(int(ordinal), rows, ways, rules, planned, _other_work(other_trips, ordinal))
         if whole := in_feed.get(ordinal):
             day = replace(split.day, transfers=whole.transfers, used_blocks=whole.used_blocks)
             split = replace(split, day=day)
@@ -197,14 +200,14 @@ def _warn_of_losses(tally: Tally) -> None:
         )
 
 
-def _nothing_usable(paths: Sequence[Path], tally: Tally) -> InputError:
+def _nothing_usable(records: Sequence[Records], tally: Tally) -> InputError:
     reasons = "; ".join(tally.lines()) or "there are no rows"
-    return InputError(f"{', '.join(map(str, paths))}: no usable row: {reasons}")
+    return InputError(f"{', '.join(map(name_of, records))}: no usable row: {reasons}")
 
 
 def _without_repeats(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     # One order, whatever the file's, so that ties and the names of twin tasks do not depend on it.
-    frame = frame.sort_values(_SAME_ROW)
+    frame = _with_ties_by_place(frame.sort_values(_SAME_ROW))
     if "_trip" in frame:  # rows of one trip and vehicle may each hold some of its actual times
         alike = frame.groupby(_SAME_ROW, dropna=False)
         frame["departure_delay"] = alike["departure_delay"].transform("min")
@@ -212,6 +215,15 @@ def _without_repeats(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     repeated = frame.duplicated(["date", "task_id", "start", "origin", "current_vehicle"])
     tally.skipped += Counter({"unusable: the same row again": int(repeated.sum())})
     return frame[~repeated]
+
+
+def _with_ties_by_place(frame: pd.DataFrame) -> pd.DataFrame:
+    """Where a vehicle has two tasks at the same times, their ids are not to say how it is split."""
+    tie = ["date", "start", "end", "current_vehicle"]
+    numbered = frame.reset_index(drop=True)
+    slots = numbered.sort_values(tie, kind="stable").index
+    by_place = numbered.sort_values([*tie, "origin", "destination"], kind="stable").index
+    return frame.iloc[by_place[np.argsort(slots)]]
 
 
 def _without_lost_diversions(frame: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -236,12 +248,19 @@ def _with_modes_as_types(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(vehicle_type=own.mask(own == "", mode.mask(mode.isna(), "bus")))
 
 
+def _other_work(trips: pd.DataFrame, ordinal: Any) -> dict[str, list[float]]:
+    """When each vehicle ended that date's trips which make no task."""
+    by_vehicle = trips[trips["date"] == ordinal].groupby("current_vehicle")
+    return {vehicle: own["_ended"].tolist() for vehicle, own in by_vehicle}
+
+
 def _day(
     ordinal: int,
     rows: pd.DataFrame,
     ways: Bridges,
     rules: Rules,
     planned: Planned | None,
+    other_work: dict[str, list[float]],
 ) -> Split:
     name = "day"
     if ordinal != UNDATED:
@@ -264,6 +283,7 @@ def _day(
         departure,
         arrival,
         ways,
+        {} if rules.clock == "local" else other_work,
     )
     day = split.day
     split.joins[_ADDED] = int(marked(rows, "_added").sum())

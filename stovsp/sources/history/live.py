@@ -1,4 +1,4 @@
-"""One live snapshot of GTFS-Realtime trip updates, as the status of a day in progress."""
+"""One live GTFS-Realtime snapshot, as the status of a day in progress."""
 
 import datetime
 import logging
@@ -20,10 +20,15 @@ from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.guard import claim
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.tally import Tally
-from stovsp.sources.history.planned import Calls, Planned
-from stovsp.sources.history.sightings import Sighting, Sightings, service_zero
+from stovsp.sources.history.accounts import Outcome, Sighting
+from stovsp.sources.history.entities import NO_VEHICLE, published_at
+from stovsp.sources.history.matching import service_zero
+from stovsp.sources.history.planned import Planned
+from stovsp.sources.history.positions import Fix, delay_at
+from stovsp.sources.history.reports import LONGEST_DELAY, NEAR, Basis, Report
+from stovsp.sources.history.sightings import Sightings
 from stovsp.sources.history.snapshots import message_type, snapshots
-from stovsp.sources.history.updates import LONGEST_DELAY, Report, stop_delays
+from stovsp.sources.history.updates import Update
 
 log = logging.getLogger(__name__)
 
@@ -61,23 +66,30 @@ def live_status(
     planned = Planned(feed, reading, None, keep_stop_times=True)
     if planned.zone is None:
         raise InputError(f"{feed}: has no known agency_timezone, which a snapshot's times need")
-    published = message.header.timestamp
+    published = published_at(message)
     date = _service_date(day, published - 60 * at, planned.zone)
     zero = service_zero(date, planned.zone)
     _check_age(snapshot, (published - zero) / 60, at)
-    seen = Sightings(planned, planned.zone)
-    updates = seen.add(message)
+    seen = Sightings(planned, planned.zone, keep=True)
+    seen.add(message)
+    seen.finish()
     left_out = _of_other_days(seen, date)
     now = min(published, zero + 60 * at)
     status = nothing_reported(len(day.tasks))
     found, real = {}, {}
-    for task, run in seen.days.get(date, {}).items():
+    runs = seen.days.get(date, {})
+    # Where nothing tells tracked trips from others, one that is on time to the second may be so.
+    tells_apart = any(map(_is_tracked, runs.values()))
+    for task, run in sorted(runs.items()):
+        outcome = seen.outcome(run)
         if (i := day.tasks.index.get(task)) is None:
             left_out.add("not among the day's tasks", f"trip {task[:60]!r}")
-        elif run.cancelled:
+        elif outcome.cancelled:
             status.listed[i] = status.cancelled[i] = True
-        elif progress := _progress(run, updates[date, task], planned.calls(run.trip_id), zero, now):
-            found[task], real[task] = progress, run.vehicle[1]
+        elif tells_apart and run.repeats and not run.accounts:
+            left_out.add("that only repeat the timetable", f"trip {task[:60]!r}")
+        elif progress := _progress(seen, run, outcome, now):
+            found[task], real[task] = progress, outcome.vehicle.name
         else:
             left_out.add("with no usable time", f"trip {task[:60]!r}")
     if reasons := "; ".join(left_out.lines()):
@@ -106,8 +118,8 @@ def _only_message(snapshot: Path) -> Any:
     if len(messages) > 1:
         raise InputError(f"{snapshot}: holds several snapshots; name the latest one")
     entities = messages[0].entity
-    if entities and not any(entity.HasField("trip_update") for entity in entities):
-        raise InputError(f"{snapshot}: has no trip updates, but only positions, alerts or the like")
+    if entities and not any(e.HasField("trip_update") or e.HasField("vehicle") for e in entities):
+        raise InputError(f"{snapshot}: has no trip updates or positions, only alerts or the like")
     return messages[0]
 
 
@@ -134,48 +146,73 @@ def _check_age(snapshot: Path, taken: float, at: float) -> None:
 def _of_other_days(seen: Sightings, date: int) -> Tally:
     """Counts the trips that the feed lacks, or that are of another date."""
     tally = Tally()
-    for (other, task), why in sorted(seen.unmatched.items()):
-        if task not in seen.days.get(other, ()):  # a copy is often sent as an added trip too
-            tally.add(why, f"trip {task[:60]!r}")
+    for (_, task), why in sorted(seen.unmatched.items()):
+        tally.add(why, f"trip {task[:60]!r}")
     for other in sorted(seen.days.keys() - {date}):
-        for task in seen.days[other]:
+        for task in sorted(seen.days[other]):
             tally.add(
                 "of another date", f"trip {task[:60]!r} on {datetime.date.fromordinal(other)}"
             )
     return tally
 
 
-def _progress(run: Sighting, update: Any, calls: Calls, zero: int, now: float) -> _Progress | None:
+def _is_tracked(run: Sighting) -> bool:
+    return run.tracked or any(account.track for account in run.accounts.values())
+
+
+def _progress(
+    seen: Sightings, sighting: Sighting, outcome: Outcome, now: float
+) -> _Progress | None:
     """An end of the trip that has no time takes the delay at the nearest stop that has one."""
-    due_out, due_in = (zero + run.shift + t for t in (calls.departures[0], calls.arrivals[-1]))
-    delays = stop_delays(update, calls, zero + run.shift, int(now))
-    if not delays and update.HasField("delay"):
-        delays = [(0, update.delay)]
+    run = sighting.run[1]
+    calls, zero = seen.calls(run.trip_id), seen.zero(run)
+    said = [
+        each
+        for vehicle, each in seen.kept[run.date, run.task]
+        if not outcome.vehicle.name or seen.identified(vehicle) in (outcome.vehicle, NO_VEHICLE)
+    ]
+    fixes = [each for each in said if isinstance(each, Fix) and each.call is not None]
+    fix = max((each for each in fixes if each.time <= now), default=None)
+    delays = max((each.delays() for each in said if isinstance(each, Update)), default=[])
+    if fix and not delays and math.isfinite(late := delay_at(fix, calls, zero)):
+        delays = [(fix.call or 0, late)]
     if not delays or max(abs(delay) for _, delay in delays) >= LONGEST_DELAY:
         return None
     departure, arrival = (
-        report if report and report.stated and not report.skipped else None
-        for report in (run.best("departure"), run.best("arrival"))
+        report if report and (report.basis == Basis.STATED or report.from_positions) else None
+        for report in (outcome.departure, outcome.arrival)
     )
+    due_out, due_in = zero + calls.departures[0], zero + calls.arrivals[-1]
     first, delay = delays[0]
     # A bus that is early at its first stop waits there.
     start = departure.time if departure else due_out + (delay if first else max(delay, 0))
     end = arrival.time if arrival else due_in + delays[-1][1]
     arrived = _has_happened(end, arrival, now)
+    passed = any(stop and zero + calls.arrivals[stop] + d <= now for stop, d in delays)
+    left = _has_happened(start, departure, now) or (passed and start <= now)
+    presumed = first > 0 and due_out <= now
+    # A fresh position outweighs a time that was only predicted.
+    if fix and now - fix.time <= NEAR and not (arrived and arrival and arrival.observed):
+        arrived = arrived and fix.call == calls.last
+        end = end if arrived else max(end, now)
+        if fix.call == 0 and not (departure and departure.observed and start >= fix.time):
+            left = presumed = False
+            start, end = max(start, now), end + max(now - start, 0)
+        elif fix.stopped or start <= now:
+            left = True
     start, end = (min(start, end), end) if arrived else (start, max(start, end))
-    passed = any(stop and zero + run.shift + calls.arrivals[stop] + d <= now for stop, d in delays)
     return _Progress(
-        start=(start - zero) / 60,
-        end=(end - zero) / 60,
-        left=arrived or _has_happened(start, departure, now) or (passed and start <= now),
+        start=(start - zero + run.shift) / 60,
+        end=(end - zero + run.shift) / 60,
+        left=arrived or left,
         arrived=arrived,
-        presumed=first > 0 and due_out <= now,
+        presumed=presumed,
     )
 
 
 def _has_happened(time: float, report: Report | None, now: float) -> bool:
-    """By the reference, a past time that is still uncertain is a prediction that went wrong."""
-    return time <= now and not (report and math.isinf(report.lead))
+    """A past time that is very uncertain, or was predicted from far off, has not been verified."""
+    return time <= now and (report is None or report.usable)
 
 
 def _waiting_for_vehicles(

@@ -1,7 +1,7 @@
 """What a GTFS feed adds to records: the timetable, terminals, blocks and the time zone."""
 
 import datetime
-from collections import Counter
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,17 +13,17 @@ import pandas as pd
 from stovsp.errors import InputError
 from stovsp.problem.places import Places
 from stovsp.problem.timetable import Timetable, clock_text
-from stovsp.sources.files.clocks import zone_named
-from stovsp.sources.files.table import Reading, Table
-from stovsp.sources.files.tally import Tally
+from stovsp.sources.files.clocks import utc_offset, zone_named
+from stovsp.sources.files.reader import Form
+from stovsp.sources.files.table import Reading
 from stovsp.sources.gtfs.days import TERMINAL_METRES, busiest
 from stovsp.sources.gtfs.feed import open_feed
-from stovsp.sources.gtfs.terminals import terminals
+from stovsp.sources.gtfs.terminals import stop_points, terminals
 from stovsp.sources.gtfs.trips import Filters, call_times, frequencies, read_trips
-from stovsp.sources.history.records import vehicle_ids
+from stovsp.sources.history.calls import Calls
 
-LENT = "kept, with no vehicle id: given the vehicle seen on its block"
-BY_BLOCK = "kept, with no vehicle id: its block stands in for the vehicle"
+_DAY = 24 * 3600
+_INFO = Form(("feed_version",), lenient=True)
 
 
 class Trip(NamedTuple):
@@ -38,15 +38,6 @@ class Trip(NamedTuple):
     end: int
     origin: str
     destination: str
-
-
-class Calls(NamedTuple):
-    """A trip's stops in order. Times are in seconds, and NaN at a stop that has none."""
-
-    stops: list[str]
-    sequences: list[float]
-    arrivals: list[float]
-    departures: list[float]
 
 
 class Planned:
@@ -71,12 +62,14 @@ class Planned:
             )
             for t in frame.itertuples()
         }  # fmt: skip
-        self.by_headway = frozenset(frequencies(feed))
+        self._spans = frequencies(feed)
+        self.by_headway = frozenset(self._spans)
         self.several_modes = frame["mode"].nunique() > 1
         zones = map(zone_named, filter(None, feed.table("agency")["agency_timezone"]))
         self.zone = zone or next(zones, None)
         # Ends come first, so that terminals are named as `import gtfs` names them.
-        stops = dict.fromkeys([*busiest(frame), *feed.table("stops")["stop_id"]])
+        self._stop_points = stop_points(table := feed.table("stops"))
+        stops = dict.fromkeys([*busiest(frame), *table["stop_id"]])
         self._terminal, self._points, _ = terminals(feed, stops, TERMINAL_METRES)
         self._services: dict[int, set[str]] = {}
 
@@ -85,12 +78,41 @@ class Planned:
             self._services[ordinal] = self.feed.services(datetime.date.fromordinal(ordinal))
         return trip.service in self._services[ordinal]
 
-    def cells(self, trip_id: str, shift: int = 0) -> dict[str, str]:
+    @cached_property
+    def version(self) -> str:
+        return str(next(iter(self.feed.table("feed_info", _INFO)["feed_version"]), ""))
+
+    def starting(self, route: str, start: float, direction: str) -> list[str]:
+        """The trips, of any date, that leave at this time of day, or else by frequency may."""
+        found = self._by_start.get((route, round(start) % _DAY)) or [
+            name
+            for name in self._by_start.get((route, None), ())
+            if any(first <= start < last for first, last, _ in self._spans[name])
+        ]
+        ways = ("", direction)
+        return [name for name in found if not direction or self.trips[name].direction_id in ways]
+
+    @cached_property
+    def _by_start(self) -> dict[tuple[str, int | None], list[str]]:
+        found = defaultdict(list)
+        for name, trip in self.trips.items():
+            found[trip.route, None if name in self.by_headway else trip.start % _DAY].append(name)
+        return found
+
+    def time(self, seconds: float, date: float) -> str:
+        """A time on the service day's clock. Its offset tells it from one on the wall."""
+        text = clock_text(seconds / 60)
+        if self.zone is None or np.isnan(date):
+            return text
+        offset = round(utc_offset(self.zone, date, 12 * 60))
+        return f"{text}{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
+
+    def cells(self, trip_id: str, date: float, shift: int = 0) -> dict[str, str]:
         """What the feed says of a trip, as a row of records. Its times are `shift` seconds on."""
         trip = self.trips[trip_id]
         return {
-            "start": clock_text((trip.start + shift) / 60),
-            "end": clock_text((trip.end + shift) / 60),
+            "start": self.time(trip.start + shift, date),
+            "end": self.time(trip.end + shift, date),
             "origin": trip.origin,
             "destination": trip.destination,
             "route": trip.route,
@@ -107,8 +129,23 @@ class Planned:
         return Places({place: self._points[place] for place in sorted(used)}, True)
 
     def calls(self, trip_id: str) -> Calls:
+        """From the trip's first timed stop to its last, as its task runs."""
         rows, columns = self._stop_times
-        return Calls(*(column[rows[trip_id]].tolist() for column in columns))
+        own = rows[trip_id]
+        timed = np.flatnonzero(np.isfinite(columns[2][own]) & (columns[0][own] != ""))
+        stops, sequences, *times = (column[own[timed[0] : timed[-1] + 1]] for column in columns)
+        # Some feeds restart the clock at midnight.
+        arrivals, departures = (
+            t + _DAY * (t < self.trips[trip_id].start - _DAY / 2) for t in times
+        )
+        return Calls(
+            stops.tolist(),
+            sequences.tolist(),
+            arrivals.tolist(),
+            departures.tolist(),
+            self._terminal,
+            self._stop_points,
+        )
 
     @cached_property
     def _stop_times(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
@@ -117,22 +154,3 @@ class Planned:
         rows = pd.Series(table["trip_id"]).groupby(table["trip_id"]).indices
         seconds = (np.rint(60 * minutes) for minutes in call_times(table))
         return rows, [table["stop_id"], table.floats("stop_sequence"), *seconds]
-
-
-def vehicles_or_blocks(
-    table: Table, date: np.ndarray, start: np.ndarray, tally: Tally
-) -> np.ndarray:
-    """Fill each blank vehicle from the trip before in its block, or after, or with the block."""
-    vehicle, block = vehicle_ids(table, "vehicle"), table["block_id"]
-    lacking = (vehicle == "") & (block != "")
-    if not lacking.any():
-        return vehicle
-    frame = pd.DataFrame({"id": pd.Series(vehicle).mask(vehicle == ""), "at": start})
-    frame = frame.assign(block=block, date=date).sort_values("at", kind="stable")
-    frame["id"] = frame.groupby(["date", "block"])["id"].ffill()
-    lent = frame.groupby(["date", "block"])["id"].bfill().sort_index().to_numpy(dtype=object)
-    alone = pd.isna(lent)
-    tally.notes += Counter(
-        {LENT: int((lacking & ~alone).sum()), BY_BLOCK: int((lacking & alone).sum())}
-    )
-    return np.where(lacking, np.where(alone, "block " + block, lent), vehicle)

@@ -8,15 +8,16 @@ import pandas as pd
 
 from stovsp.sources.files.clocks import utc_offsets
 from stovsp.sources.files.reader import Form
-from stovsp.sources.files.table import Table
+from stovsp.sources.files.table import MISSING, Table
 from stovsp.sources.files.tally import RowFilter
 
 # Beside these a record has the columns of a task. Delays are NaN where they were not observed.
 # A record may also have the `_trip` that it is all or part of, its `_mode` or `_carrier`, whether
-# it was `_added` to the timetable, and whether it is an `_empty` run and so no task. No kept column
-# is named so.
+# it was `_added` to the timetable, and whether it is an `_empty` run and so no task. A trip that
+# makes no task is marked so too, and has the time at which it `_ended`. No kept column is named so.
 RECORD_COLUMNS = (
     "date", "departure_delay", "arrival_delay", "_trip", "_mode", "_carrier", "_added", "_empty",
+    "_ended",
 )  # fmt: skip
 UNDATED = 0
 LONGEST_DELAY = 3 * 1440  # minutes; a longer one is a slip in the date
@@ -58,8 +59,11 @@ def text_or_blank(table: Table, column: str) -> np.ndarray:
 
 def vehicle_ids(table: Table, column: str) -> np.ndarray:
     """Blank where the cell only stands in for a vehicle that is not known."""
-    unknown = table.convert(column, lambda text: bool(_NO_VEHICLE.fullmatch(text)), bool)
-    return np.where(unknown, "", text_or_blank(table, column))
+    return np.where(table.convert(column, is_no_vehicle, bool), "", table[column])
+
+
+def is_no_vehicle(text: str) -> bool:
+    return text.casefold() in MISSING or bool(_NO_VEHICLE.fullmatch(text))
 
 
 def tides_cells(table: Table, form: Form, context: Sequence[str]) -> dict[str, np.ndarray]:

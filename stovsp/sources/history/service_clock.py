@@ -3,6 +3,8 @@
 GTFS counts times so, and a change of clocks in the night then moves nothing.
 """
 
+import datetime
+from collections.abc import Sequence
 from itertools import product
 from zoneinfo import ZoneInfo
 
@@ -11,6 +13,9 @@ import numpy as np
 from stovsp.sources.files.clocks import utc_offset
 from stovsp.sources.files.times import DAY, Moments, nearest_wrap
 from stovsp.sources.history.records import UNDATED
+
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
+_LAST_DATE = datetime.date(9000, 1, 1).toordinal()
 
 
 def on_service_clock(moments: list[Moments], date: np.ndarray, zone: ZoneInfo | None) -> np.ndarray:
@@ -31,6 +36,23 @@ def on_service_clock(moments: list[Moments], date: np.ndarray, zone: ZoneInfo | 
             scheduled = distance[:2] if np.isfinite(distance[:2]).any() else distance
             noon[rows] = offset[:, rows].flat[scheduled.argmin()]
     return wall + np.nan_to_num(noon - offset)
+
+
+def in_zones(moments: Moments, zones: Sequence[ZoneInfo | None]) -> Moments:
+    """Each timestamp that has an offset, as the clocks of its row's zone show it."""
+    minutes, date, offset = (
+        each.copy() for each in (moments.minutes, moments.date, moments.offset)
+    )
+    stamped = np.isfinite(minutes + offset) & (date > _EPOCH) & (date < _LAST_DATE)
+    for i, zone in enumerate(zones):
+        if zone and stamped[i]:
+            utc = DAY * (date[i] - _EPOCH) + minutes[i] - offset[i]
+            ahead = datetime.datetime.fromtimestamp(60 * utc, zone).utcoffset()
+            local = (ahead or datetime.timedelta()).total_seconds() / 60
+            days, minutes[i] = divmod(minutes[i] + local - offset[i], DAY)
+            date[i] += days
+            offset[i] = local
+    return Moments(minutes, date, offset)
 
 
 def _offsets(zone: ZoneInfo, ordinal: float, minutes: float) -> list[float]:

@@ -1,186 +1,225 @@
-"""Follow each trip through the snapshots of an archive, and keep only the newest report on it."""
+"""Follow each run through the snapshots of an archive, in whatever order they come."""
 
-import datetime
-import math
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from stovsp.errors import InputError
 from stovsp.problem.sizes import MAX_ARCHIVE_TRIPS
-from stovsp.sources.files.times import clock_minutes, date_ordinal
-from stovsp.sources.gtfs.trips import run_id
-from stovsp.sources.history.planned import Planned, Trip
-from stovsp.sources.history.updates import Report, end_reports
+from stovsp.problem.timetable import clock_text
+from stovsp.sources.history import entities
+from stovsp.sources.history.accounts import Account, Outcome, Sighting, State
+from stovsp.sources.history.entities import Vehicle, measured_at, text, trip_named
+from stovsp.sources.history.matching import (
+    HOUR,
+    MISFITS,
+    Clues,
+    Matcher,
+    Named,
+    Run,
+    service_zero,
+    warn_if_out_of_date,
+)
+from stovsp.sources.history.planned import Planned
+from stovsp.sources.history.positions import Fix, read_fix
+from stovsp.sources.history.reports import Basis, End, Report
+from stovsp.sources.history.updates import Update, any_time
 
 ADDED = "added, with no timetable"
-_ADDED, _CANCELED, _REPLACEMENT, _DUPLICATED, _DELETED, _NEW = 1, 3, 5, 6, 7, 8
-_HOUR = 3600
+_COPY = "a copy of a trip, with no trip update to say of which"
+_OLDEST_FIX = HOUR  # feeds go on listing a parked vehicle, with its last trip
+_MOST_AWAY = 6 * HOUR  # from its timetable, for a position to be of that run
 
-
-@dataclass(slots=True)
-class Sighting:
-    """One run of a trip, `shift` seconds after the feed's times. Pairs begin with when it was said.
-
-    Of the reports on each end, it keeps the newest that is stated and the newest that is not.
-    """
-
-    trip_id: str
-    shift: int = 0
-    status: tuple[int, int] = (0, 0)
-    vehicle: tuple[int, str] = (0, "")
-    begun: bool = False
-    departure: Report | None = None
-    implied_departure: Report | None = None
-    arrival: Report | None = None
-    implied_arrival: Report | None = None
-
-    @property
-    def cancelled(self) -> bool:
-        return self.status[1] in (_CANCELED, _DELETED)
-
-    @property
-    def replaced(self) -> bool:
-        return self.status[1] == _REPLACEMENT
-
-    def record(self, end: str, report: Report | None) -> None:
-        if report:
-            slot = end if report.stated else f"implied_{end}"
-            setattr(self, slot, max(report, getattr(self, slot) or report))
-
-    def best(self, end: str) -> Report | None:
-        stated, implied = getattr(self, end), getattr(self, f"implied_{end}")
-        if stated and (stated.observed or stated.skipped or not implied):
-            return stated
-        return max(stated or implied, implied) if implied else None
-
-
-@lru_cache(maxsize=64)
-def service_zero(ordinal: int, zone: ZoneInfo) -> int:
-    """The moment that GTFS times count from: twelve hours before noon, whatever the clocks do."""
-    noon = datetime.datetime.fromordinal(ordinal).replace(hour=12, tzinfo=zone)
-    return int(noon.timestamp()) - 12 * _HOUR
-
-
-_ordinal = lru_cache(maxsize=64)(date_ordinal)
-_minutes = lru_cache(maxsize=4096)(clock_minutes)
-
-
-def _text(value: str | bytes) -> str:
-    """protobuf hands over bytes where a string is not UTF-8."""
-    return (value if isinstance(value, str) else value.decode(errors="replace")).strip()
+Key = tuple[int, str]  # a date, and a task id or the name of an unmatched trip
 
 
 class Sightings:
-    """`days` has each date's runs by task id, and `unmatched` why the timetable lacks others."""
+    """`days` has each date's runs by task id, and `unmatched` why the timetable lacks others.
 
-    def __init__(self, planned: Planned, zone: ZoneInfo) -> None:
+    `added` has the newest report on the end of each trip that has no timetable.
+    `add` each snapshot, and then `finish`. With `keep`, every update and fix of each run is held.
+    """
+
+    def __init__(self, planned: Planned, zone: ZoneInfo, keep: bool = False) -> None:
         self.planned = planned
         self.zone = zone
-        self.days: dict[int, dict[str, Sighting]] = {}
-        self.unmatched: dict[tuple[int, str], str] = {}
-        self.latest = self._runs = 0
-        self._calls = lru_cache(maxsize=4096)(planned.calls)
+        self.calls = lru_cache(maxsize=4096)(planned.calls)
+        self.days: dict[int, dict[str, Sighting]] = defaultdict(dict)
+        self.unmatched: dict[Key, str] = {}
+        self.kept: dict[Key, list[tuple[Vehicle, Update | Fix]]] = defaultdict(list)
+        self.added: dict[Key, tuple[Report, Vehicle]] = {}
+        self.latest = 0
+        self._keep = keep
+        self._matcher = Matcher(planned, zone)
+        self._versions: set[str] = set()
+        self._ids_by_label: dict[str, set[str]] = defaultdict(set)
+        # An update may say which run an id stands for, where a position has only that id.
+        self._aliases: dict[str, set[Run]] = defaultdict(set)
+        self._strays: dict[Key, dict[Vehicle, Account]] = defaultdict(lambda: defaultdict(Account))
 
-    def add(self, message: Any) -> dict[tuple[int, str], Any]:
-        """Returns the update that the message has for each run, by date and task id."""
-        published = message.header.timestamp
+    def add(self, message: Any) -> None:
+        published = entities.published_at(message)
         self.latest = max(self.latest, published)
-        today = datetime.datetime.fromtimestamp(published, self.zone).toordinal()
-        updates = {}
+        if version := text(message.header.feed_version):
+            self._versions.add(version)
         for entity in message.entity:
-            if not entity.HasField("trip_update") or entity.is_deleted:
-                continue
-            if found := self._identify(entity.trip_update, published, today):
-                self._add(entity.trip_update, published, found)
-                updates[found[:2]] = entity.trip_update
-        if self._runs + len(self.unmatched) > MAX_ARCHIVE_TRIPS:
+            if entity.HasField("trip_update") and not entity.is_deleted:
+                self._add_update(entity.trip_update, published)
+            if entity.HasField("vehicle") and not entity.is_deleted:
+                self._add_position(entity.vehicle, published)
+        if self._runs() + len(self.unmatched) > MAX_ARCHIVE_TRIPS:
             raise InputError(
                 f"the archive has more trips than the limit of {MAX_ARCHIVE_TRIPS:,}; "
                 "import fewer days at a time"
             )
-        return updates
 
-    def _add(self, update: Any, published: int, found: tuple[int, str, str, int]) -> None:
-        date, task, trip_id, shift = found
-        runs = self.days.setdefault(date, {})
-        if task not in runs:
-            runs[task] = Sighting(trip_id, shift)
-            self._runs += 1
-        seen = runs[task]
-        vehicle = update.vehicle
-        seen.status = max(seen.status, (published, update.trip.schedule_relationship))
-        if name := _text(vehicle.id or vehicle.label or vehicle.license_plate):
-            seen.vehicle = max(seen.vehicle, (published, name))
-        if update.trip.schedule_relationship in (_CANCELED, _DELETED):
+    def finish(self) -> None:
+        """Join what was said under different names, and warn if the feed looks out of date."""
+        for key, accounts in self._strays.items():
+            self._adopt(key, accounts)
+        for date, name in list(self.unmatched):
+            # A copy is often sent as an added trip too.
+            aliased = any(run.date == date for run in self._aliases.get(name, ()))
+            if aliased or name in self.days.get(date, ()):
+                del self.unmatched[date, name]
+        renamed = 0
+        for runs in self.days.values():
+            for seen in runs.values():
+                renamed += seen.renamed
+                for vehicle in list(seen.accounts):
+                    if (known := self.identified(vehicle)) != vehicle:
+                        seen.accounts[known] = seen.account(known) + seen.accounts.pop(vehicle)
+        lost = sum(why in MISFITS for why in self.unmatched.values())
+        warn_if_out_of_date(self.planned, self._runs() + lost, renamed, lost, self._versions)
+
+    def identified(self, vehicle: Vehicle) -> Vehicle:
+        """A vehicle that has only a label is the one that has that label elsewhere."""
+        ids = self._ids_by_label.get(vehicle.label, set())
+        return Vehicle(*ids) if len(ids) == 1 else vehicle
+
+    def zero(self, run: Run) -> int:
+        """The moment from which the calls of the run's trip count their seconds."""
+        return service_zero(run.date, self.zone) + run.shift
+
+    def outcome(self, seen: Sighting) -> Outcome:
+        run = seen.run[1]
+        return seen.outcome(self.calls(run.trip_id), self.zero(run))
+
+    def _runs(self) -> int:
+        return sum(map(len, self.days.values()))
+
+    def _add_update(self, message: Any, published: int) -> None:
+        relation = message.trip.schedule_relationship
+        copy = message.trip_properties if relation == entities.DUPLICATED else None
+        named, vehicle = trip_named(message.trip, copy), self._vehicle(message)
+        stops = (text(stop.stop_id) for stop in message.stop_time_update)
+        clues = Clues(published, any_time(message), bool(vehicle.name), stops)
+        added = relation in (entities.ADDED, entities.NEW)
+        run = ADDED if added else self._matcher.match(named, clues)
+        if isinstance(run, str):
+            key = self._leave(named, published, run)
+            if added and clues.event and vehicle.name:
+                measured = measured_at(message, published)
+                end = Report(measured, published, Basis.STATED, clues.event - measured, clues.event)
+                self._add_end(key, end, vehicle)
             return
-        zero = service_zero(date, self.zone) + shift
-        departure, arrival = end_reports(update, self._calls(trip_id), zero, published)
-        seen.record("departure", departure)
-        seen.record("arrival", arrival)
-        due = zero + self.planned.trips[trip_id].start
-        seen.begun |= published >= due or bool(departure and departure.observed)
-
-    def _identify(
-        self, update: Any, published: int, today: int
-    ) -> tuple[int, str, str, int] | None:
-        """The service date, the task id, the feed's trip and its shift; or None if unmatched."""
-        about = update.trip
-        relation = update.trip.schedule_relationship
-        run = update.trip_properties if relation == _DUPLICATED else about
-        start = _minutes(_text(run.start_time))
-        given = _ordinal(_text(run.start_date), "dmy")
-        # A date far from the snapshot's own is a slip, and is not to make a day.
-        dates = [int(given)] if abs(given - today) <= 31 else [today, today - 1, today + 1]
-        trip_id = _text(about.trip_id) or self._unnamed(about, start, dates)
-        trip = self.planned.trips.get(trip_id)
-        task = _text(run.trip_id) or trip_id
-        moved = relation == _DUPLICATED or trip_id in self.planned.by_headway
-        if relation in (_ADDED, _NEW):
-            why = ADDED
-        elif trip is None:
-            why = "not among the feed's trips"
-            task = task or f"{_text(about.route_id)}@{_text(about.start_time)}"
-        elif moved and not 0 <= start < 48 * 60:
-            why = "unusable: a run by frequency, or a copy, with no start_time"
+        seen = self._sighting(run, named, published)
+        update = Update(message, self.calls(run.trip_id), self.zero(run), published)
+        if relation in (entities.CANCELED, entities.DELETED) or update.skips_every_stop():
+            seen.state = max(seen.state, (published, State.CANCELLED))
+            return
+        if self._keep:
+            self.kept[run.date, run.task].append((vehicle, update))
+        tracked = bool(vehicle.name) or update.measured < published
+        repeats = not tracked and update.is_on_the_second()
+        if entities.is_rerouted(message.trip):
+            seen.state = max(seen.state, (published, State.REROUTED))
+        elif not (repeats or update.only_skips()):
+            seen.state = max(seen.state, (published, State.RUNNING))
+        if repeats:
+            account = seen.repeats = seen.repeats or Account()
         else:
-            shift = round(60 * start) - trip.start if moved else 0
-            if len(dates) == 1 and trip.start + shift >= 24 * _HOUR:
-                dates.append(dates[0] - 1)  # some feeds give the calendar's date after midnight
-            running = [d for d in dates if relation == _DUPLICATED or self.planned.runs_on(trip, d)]
-            away, date = min(
-                ((self._away(trip, d, published - shift), d) for d in running),
-                default=(math.inf, 0),
-            )
-            if dates[0] == given and dates[0] in running and (away > 6 * _HOUR or len(dates) == 1):
-                away, date = 0, dates[0]
-            if away <= 12 * _HOUR:
-                named = not moved or task != trip_id
-                return date, task if named else run_id(trip_id, start), trip_id, shift
-            why = "not in the feed's timetable for that date"
-        self.unmatched[dates[0], task] = why
-        return None
+            account = seen.account(vehicle)
+        departure = update.departure()
+        account.record(End.DEPARTURE, departure)
+        account.record(End.ARRIVAL, update.arrival())
+        account.seen(update.measured)
+        due = published >= update.zero + update.calls.departures[0]
+        account.in_updates |= due
+        seen.tracked |= tracked
+        seen.begun |= due or bool(departure and departure.observed)
 
-    def _away(self, trip: Trip, date: int, moment: int) -> float:
-        now = moment - service_zero(date, self.zone)
-        return max(trip.start - now, now - trip.end, 0)
+    def _add_end(self, key: Key, end: Report, vehicle: Vehicle) -> None:
+        if key not in self.added or end > self.added[key][0]:
+            self.added[key] = end, vehicle
+        elif end == self.added[key][0] and vehicle != self.added[key][1]:
+            self.added[key] = end, entities.NO_VEHICLE
 
-    def _unnamed(self, about: Any, start: float, dates: list[int]) -> str:
-        """The reference lets route, direction and start time name a trip, if only one fits."""
-        planned = self.planned
-        direction = str(about.direction_id) if about.HasField("direction_id") else ""
-        fitting = [
-            name
-            for name in self._by_start.get((_text(about.route_id), round(start, 2)), ())
-            if direction in ("", planned.trips[name].direction_id)
-            and planned.runs_on(planned.trips[name], dates[0])
-        ]
-        return fitting[0] if len(fitting) == 1 else ""
+    def _add_position(self, message: Any, published: int) -> None:
+        relation = message.trip.schedule_relationship
+        named, vehicle = trip_named(message.trip), self._vehicle(message)
+        time = measured_at(message, published)
+        on_a_trip = named.trip_id or (named.route and named.start >= 0)
+        withdrawn = relation in (entities.CANCELED, entities.DELETED)
+        if not on_a_trip or withdrawn or published - time > _OLDEST_FIX:
+            return
+        clues = Clues(time, time, True, [text(message.stop_id)])
+        reasons = {entities.ADDED: ADDED, entities.NEW: ADDED, entities.DUPLICATED: _COPY}
+        run = reasons.get(relation) or self._matcher.match(named, clues)
+        if isinstance(run, str):
+            self._strays[self._leave(named, time, run)][vehicle].seen(time)
+            return
+        if self._matcher.away(run, time) > _MOST_AWAY:
+            return
+        seen = self._sighting(run, named, published)
+        calls, zero = self.calls(run.trip_id), self.zero(run)
+        fix = read_fix(message, calls, zero, time)
+        if self._keep:
+            self.kept[run.date, run.task].append((vehicle, fix))
+        if entities.is_rerouted(message.trip):
+            seen.state = max(seen.state, (published, State.REROUTED))
+        account = seen.account(vehicle)
+        account.seen(time)
+        account.follow(fix)
+        seen.begun |= time >= zero + calls.departures[0]
 
-    @cached_property
-    def _by_start(self) -> dict[tuple[str, float], list[str]]:
-        found: dict[tuple[str, float], list[str]] = {}
-        for name, trip in self.planned.trips.items():
-            found.setdefault((trip.route, round(trip.start / 60, 2)), []).append(name)
-        return found
+    def _vehicle(self, message: Any) -> Vehicle:
+        vehicle = entities.vehicle_of(message)
+        if vehicle.id and vehicle.label:
+            self._ids_by_label[vehicle.label].add(vehicle.id)
+            return Vehicle(vehicle.id)
+        return vehicle
+
+    def _sighting(self, run: Run, named: Named, published: int) -> Sighting:
+        runs = self.days[run.date]
+        if run.task not in runs:
+            runs[run.task] = Sighting((published, run))
+        seen = runs[run.task]
+        seen.run = max(seen.run, (published, run))
+        renamed = named.trip_id not in ("", run.trip_id)
+        seen.renamed |= renamed
+        if renamed or named.copy_id:
+            self._aliases[named.copy_id or named.trip_id].add(run)
+        return seen
+
+    def _leave(self, named: Named, moment: int, why: str) -> Key:
+        start = clock_text(named.start / 60) if abs(named.start) >= 0 else ""
+        name = named.copy_id or named.trip_id or f"{named.route}@{start}"
+        key = self._matcher.date_said(named, moment)[0], name
+        self.unmatched[key] = min(why, self.unmatched.get(key, why))
+        return key
+
+    def _adopt(self, key: Key, accounts: dict[Vehicle, Account]) -> None:
+        """Give the vehicles that were seen on an unmatched id to the run that it stands for."""
+        for vehicle, account in accounts.items():
+            runs = {
+                (run.date, run.task)
+                for run in self._aliases.get(key[1], ())
+                if self._matcher.away(run, account.last) <= _MOST_AWAY
+            }
+            if len(runs) == 1:
+                date, task = runs.pop()
+                seen = self.days[date][task]
+                seen.accounts[vehicle] = seen.account(vehicle) + account
+                self.unmatched.pop(key, None)

@@ -15,6 +15,7 @@ from typing import IO, Any
 from stovsp.errors import InputError
 from stovsp.problem.sizes import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS
 from stovsp.sources.files.tally import Tally
+from stovsp.sources.history.entities import published_at
 
 TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 # zipfile raises RuntimeError for a member that is locked, and ValueError for a bad offset.
@@ -22,7 +23,6 @@ _UNREADABLE = (
     OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile,
     tarfile.TarError,
 )  # fmt: skip
-_YEARS = range(946_684_800, 4_102_444_800)  # 2000 to 2099, in seconds since 1970
 Member = tuple[str, Callable[[], Any]]
 
 
@@ -49,8 +49,8 @@ def snapshots(paths: Sequence[Path], tally: Tally) -> Iterator[Any]:
                 message = kind.FromString(_content(name, stream))
             if not message.HasField("header"):
                 raise ValueError("is empty, or is no GTFS-Realtime message")
-            if message.header.timestamp not in _YEARS:
-                raise ValueError("has no timestamp in seconds, to tell past from future by")
+            if not published_at(message):
+                raise ValueError("has no timestamp, to tell past from future by")
         except DecodeError:
             tally.damaged.append(f"{name}: is cut short, or is no GTFS-Realtime message")
         except _UNREADABLE as error:
@@ -74,7 +74,7 @@ def _content(name: str, stream: IO[bytes]) -> bytes:
     return content.getvalue()
 
 
-def _hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return PurePath(name).name.startswith(".") or name.startswith("__MACOSX")
 
 
@@ -82,7 +82,7 @@ def _members(path: Path, tally: Tally) -> Iterator[Member]:
     name = path.name.lower()
     try:
         if path.is_dir():
-            names = sorted(each for each in os.listdir(path) if not _hidden(each))
+            names = sorted(each for each in os.listdir(path) if not is_hidden(each))
             _check_count(path, len(names))
             for each in names:
                 if not ((path / each).is_symlink() and (path / each).is_dir()):  # it may loop
@@ -91,13 +91,13 @@ def _members(path: Path, tally: Tally) -> Iterator[Member]:
             with zipfile.ZipFile(path) as archive:
                 _check_count(path, len(archive.infolist()))
                 for entry in archive.infolist():
-                    if not entry.is_dir() and not _hidden(entry.filename):
+                    if not entry.is_dir() and not is_hidden(entry.filename):
                         yield f"{path}/{entry.filename}", partial(archive.open, entry)
         elif name.endswith(TARS):
             with tarfile.open(path, "r:*") as tar:
                 while item := tar.next():
                     tar.members.clear()  # type: ignore[attr-defined]  # or it remembers them all
-                    if item.isfile() and not _hidden(item.name):
+                    if item.isfile() and not is_hidden(item.name):
                         yield f"{path}/{item.name}", partial(tar.extractfile, item)
         else:
             yield str(path), partial(open, path, "rb")

@@ -10,10 +10,13 @@ import pandas as pd
 from stovsp.errors import InputError
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import Tally
-from stovsp.sources.files.times import read_times, service_dates
+from stovsp.sources.files.times import clock_minutes, read_times, service_dates
 from stovsp.sources.history import trips
-from stovsp.sources.history.planned import Planned, vehicles_or_blocks
-from stovsp.sources.history.records import tides_cells
+from stovsp.sources.history.calls import Calls
+from stovsp.sources.history.lending import vehicles_or_blocks
+from stovsp.sources.history.planned import Planned
+from stovsp.sources.history.records import flagged, tides_cells
+from stovsp.sources.history.scheduled import Scheduled
 from stovsp.sources.history.visits import PERFORMED, trip_ends
 
 # Beside visits or a feed, `trips_performed` needs only its key.
@@ -22,6 +25,7 @@ FORM = replace(
     required=("date", PERFORMED),
     optional=tuple(name for name in trips.FORM.columns if name not in ("date", PERFORMED)),
 )
+_DAY = 24 * 3600
 _ENDS = (("origin", "start", "actual_start"), ("destination", "end", "actual_end"))
 
 
@@ -49,27 +53,39 @@ def tides_tables(
             cells = {name: values.to_numpy(dtype=object) for name, values in cells.items()}
             tables.append(Table(file, cells, rows["row"].to_numpy()))
             keys.append(rows.index)
+    scheduled = Scheduled(planned, reading) if planned else None
     for table, key in zip(tables, keys, strict=True):
         cells = tides_cells(table, FORM, context)
         for name in ("trip_id_scheduled", PERFORMED):
             _fill(cells, "task_id", cells[name])
-        known = _from_feed(cells, planned)
+        date = key.get_level_values(0).to_numpy()
+        filled = replace(table, cells=cells)
+        known = scheduled.known(filled, date) if scheduled else {}
         if ends:
             _from_visits(cells, [end.reindex(key) for end in ends], known, planned, context, tally)
+        if scheduled:
+            scheduled.put_on_the_feeds_day(filled, known, date)
         for name, values in known.items():
             _fill(cells, name, values)
         if "trip_id_scheduled" not in table:  # a blank one would mark a trip as unplanned
             del cells["trip_id_scheduled"]
-        filled = replace(table, cells=cells)
         _check_timetable(filled, planned)
-        date = key.get_level_values(0).to_numpy()
-        start = read_times(filled, ("start", "end"), "minutes", reading.date_order)[0].since(date)
-        cells["vehicle"] = vehicles_or_blocks(filled, date, start, tally)
+        start, end = read_times(filled, ("start", "end"), "minutes", reading.date_order)
+        ran = ~(_cancelled(cells) | flagged(filled, "cancelled"))
+        times = np.where(ran, start.since(date), np.nan), end.since(date)
+        cells["vehicle"] = vehicles_or_blocks(filled, date, times, tally)
         yield filled
+    if scheduled:
+        scheduled.report(tally)
 
 
 def _fill(cells: dict[str, np.ndarray], name: str, values: np.ndarray) -> None:
     cells[name] = np.where(cells[name] == "", values, cells[name]).astype(object)
+
+
+def _cancelled(cells: dict[str, np.ndarray]) -> np.ndarray:
+    said = cells["schedule_relationship"]
+    return np.array([each.lower().startswith("cancel") for each in said], dtype=bool)
 
 
 def _check_timetable(table: Table, planned: Planned | None) -> None:
@@ -80,18 +96,18 @@ def _check_timetable(table: Table, planned: Planned | None) -> None:
         )
 
 
-def _from_feed(cells: dict[str, np.ndarray], planned: Planned | None) -> dict[str, np.ndarray]:
-    """What the feed says of each trip. A run by frequency, or a copy, has times of its own."""
-    known = {name: np.full(len(values), "", dtype=object) for name, values in cells.items()}
-    for row, task in enumerate(cells["task_id"]):
-        if planned and task in planned.trips:
-            said = planned.cells(task)
-            status = cells["schedule_relationship"][row].lower()
-            if task in planned.by_headway or status.startswith(("add", "dup")):
-                said |= {"start": "", "end": "", "block_id": ""}
-            for name, value in said.items():
-                known[name][row] = value
-    return known
+def _call(calls: Calls, sequence: float, stop: str, due: str) -> int | None:
+    """The call that a visit is, by its number or else its timetabled time, if the stop agrees."""
+    if sequence in calls.sequences:
+        fitting = [calls.sequences.index(sequence)]
+    elif calls.stops.count(stop) > 1:
+        seconds = round(60 * clock_minutes(due), 0)
+        times = enumerate(zip(calls.arrivals, calls.departures, strict=True))
+        fitting = [at for at, pair in times if seconds % _DAY in (time % _DAY for time in pair)]
+    else:
+        return None
+    fitting = [at for at in fitting if stop in ("", calls.stops[at])]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _from_visits(
@@ -109,7 +125,7 @@ def _from_visits(
     single = (first["order"] == last["order"]).to_numpy()
     for side, (end, (place, due, actual)) in enumerate(zip(ends, _ENDS, strict=True)):
         stop = text(end, "stop_id")
-        expected = np.where(cells[place] == "", known[place], cells[place])
+        expected = np.where(cells[place] == "", known.get(place, ""), cells[place])
         same = stop == expected
         if planned:
             same = planned.at_terminals(stop) == planned.at_terminals(expected)
@@ -117,13 +133,11 @@ def _from_visits(
         there = (same | (stop == "") | (expected == "")) & ~single
         there |= (text(end, "due") == cells[due]) & (cells[due] != "")
         if planned:
-            sequence = end["sequence"].to_numpy()
-            for i in np.flatnonzero(np.isfinite(sequence) & (known[place] != "")):
+            sequence, timetabled = end["sequence"].to_numpy(), text(end, "due")
+            for i in np.flatnonzero(known[place] != ""):
                 calls = planned.calls(cells["task_id"][i])
-                if sequence[i] in calls.sequences:
-                    at = calls.sequences.index(sequence[i])
-                    if stop[i] in ("", calls.stops[at]):
-                        there[i] = at == (len(calls.stops) - 1) * side
+                if (at := _call(calls, sequence[i], stop[i], timetabled[i])) is not None:
+                    there[i] = at == calls.last * side
         for name, column in ((place, "stop_id"), (due, "due"), (actual, "actual")):
             _fill(cells, name, np.where(there, text(end, column), ""))
     # The vehicle that finished the trip is the one that its delay goes on with.
@@ -132,8 +146,7 @@ def _from_visits(
             _fill(cells, name, text(end, name))
     idle = first["ran"].eq(False).to_numpy()
     cells["cancelled"] = np.where(idle, "true", cells["cancelled"]).astype(object)
-    cancelled = [each.lower().startswith("cancel") for each in cells["schedule_relationship"]]
-    unobserved = (cells["actual_end"] == "") & first["ran"].eq(True) & np.logical_not(cancelled)
+    unobserved = (cells["actual_end"] == "") & first["ran"].eq(True) & ~_cancelled(cells)
     skipped = there & (text(last, "status") == "skip")
     reasons = {
         "its last stop was skipped": skipped,

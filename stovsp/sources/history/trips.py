@@ -1,5 +1,6 @@
 """Trips as performed: a plain table, or the TIDES table `trips_performed`."""
 
+import logging
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from stovsp.errors import InputError
 from stovsp.problem.rules import Rules
+from stovsp.sources.files.clocks import place_zone
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import RowFilter, Tally
@@ -22,7 +24,9 @@ from stovsp.sources.history.records import (
     text_or_blank,
     vehicle_ids,
 )
-from stovsp.sources.history.service_clock import on_service_clock
+from stovsp.sources.history.service_clock import in_zones, on_service_clock
+
+log = logging.getLogger(__name__)
 
 FORM = Form(
     ("start", "end", "origin", "destination", "vehicle", "actual_end"),
@@ -54,6 +58,7 @@ _IN_SERVICE = ("in service", "in passenger service", "true", "yes", "1")
 _STANDING = ("layover", "on a layover")
 _ADDED = ("added", "duplicated", "new")
 _MOST_EARLY = 180  # minutes
+_LONGEST_WAIT = 90  # minutes
 
 
 def trip_records(
@@ -67,7 +72,13 @@ def trip_records(
     rows = RowFilter(table, tally)
     columns = ("start", "end", "actual_start", "actual_end")
     moments = read_times(table, columns, rules.time_unit, reading.date_order)
-    date = service_dates(table, "date", reading.date_order) if "date" in table else moments[0].date
+    if rules.clock == "local":
+        zones = [[place_zone(place, {}) for place in table[c]] for c in ("origin", "destination")]
+        moments = [in_zones(*pair) for pair in zip(moments, zones * 2, strict=True)]
+    if "date" in table:
+        date = service_dates(table, "date", reading.date_order)
+    else:
+        date = in_zones(moments[0], [None if rules.clock == "local" else zone] * len(table)).date
     if "date" not in table and np.isnan(date).all():
         date = np.full(len(table), float(rules.date.toordinal() if rules.date else UNDATED))
 
@@ -79,6 +90,7 @@ def trip_records(
     empty = rows.kept & ~np.isin(kind, _IN_SERVICE) & ~table.blank("trip_type")
     rows.skip(empty, "trip_type", "not in service")
     rows.skip(np.isnan(date), "date" if "date" in table else "start", "unusable: no date")
+    in_service = rows.kept.copy()
     trip = np.where(empty | (status == "duplicated"), "", text_or_blank(table, "trip_id_scheduled"))
     moments[:2] = (_from_other_parts(moment, date, trip) for moment in moments[:2])
     unplanned = np.isin(status, (*_ADDED, "unscheduled"))
@@ -123,6 +135,12 @@ def trip_records(
     rows.doubt(cut, "actual_end", "the end of a trip that was cut short")
     arrival_delay[cut] = np.nan
     empty &= ~np.isin(kind, _STANDING) & np.isfinite(date) & (length >= 0)
+    # A trip that makes no task still kept its vehicle from the next.
+    vehicle = vehicle_ids(table, "vehicle")
+    other = in_service & ~rows.kept & (vehicle != "") & np.isfinite(arrived)
+    if "trip_id_performed" in table and rules.clock != "local":
+        bare = rows.kept & np.isnan(moments[0].date) & (vehicle != "")
+        _warn_of_nights(table.name, date[bare], vehicle[bare], start[bare], end[bare])
     turn = table.floats("min_turn")
     further = {name: table[name] for name in context}
     if (direction := text_or_blank(table, "direction_id")).any():
@@ -131,11 +149,12 @@ def trip_records(
     for column in ("trip_id_performed", "task_id", "trip_id_scheduled"):
         ids = np.where(table.blank(column), ids, table[column])
     return records(
-        rows.kept | empty,
+        rows.kept | empty | other,
         date=date,
         task_id=ids,
         _trip=trip,
-        _empty=empty,
+        _empty=empty | other,
+        _ended=np.where(other, arrived, np.nan),
         _added=np.isin(status, _ADDED),
         diverted=flagged(table, "diverted"),
         _mode=np.where(
@@ -149,12 +168,25 @@ def trip_records(
         route=text_or_blank(table, "route"),
         vehicle_type=text_or_blank(table, "vehicle_type"),
         min_turn=np.where(turn >= 0, turn, np.nan),
-        current_vehicle=vehicle_ids(table, "vehicle"),
+        current_vehicle=vehicle,
         planned_block=text_or_blank(table, "block_id"),
         departure_delay=departure_delay,
         arrival_delay=arrival_delay,
         **further,
     )
+
+
+def _warn_of_nights(
+    name: str, date: np.ndarray, vehicle: np.ndarray, start: np.ndarray, end: np.ndarray
+) -> None:
+    """Where a vehicle's first trip of a service date would follow well on its last."""
+    days = pd.DataFrame({"start": start, "end": end}).groupby([date, vehicle])
+    if count := (days["start"].min() + DAY - days["end"].max()).between(0, _LONGEST_WAIT).sum():
+        log.warning(
+            "%s: %d vehicle(s) seem to run on after midnight, but clock times such as 0:20 are "
+            "taken for the morning of the service date. Give --feed, or write 24:20 or the date",
+            *(name, count),
+        )
 
 
 def _words(text: str) -> str:

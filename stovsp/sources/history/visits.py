@@ -9,7 +9,7 @@ from stovsp.errors import InputError
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table, check_tables, first_alike
 from stovsp.sources.files.tally import Tally
-from stovsp.sources.files.times import service_dates
+from stovsp.sources.files.times import read_times, service_dates
 from stovsp.sources.history.records import tides_cells
 
 PERFORMED = "trip_id_performed"
@@ -30,8 +30,10 @@ def _rows_needed(table: Table) -> np.ndarray:
     frame = pd.DataFrame({"rank": _rank(table), "order": _order(table), "ran": _ran(table)})
     frame["trip"] = first_alike(table["date"], table[PERFORMED])
     best = frame[frame["rank"] == frame.groupby("trip")["rank"].transform("max")]
-    ends = best.sort_values("order", kind="stable").groupby("trip")
-    picked = (ends.head(1), ends.tail(1), frame[frame["ran"]].groupby("trip").head(1))
+    order = best.groupby("trip")["order"]
+    # A visit may be there twice, so all that tie for an end are kept.
+    inside = (best["order"] > order.transform("min")) & (best["order"] < order.transform("max"))
+    picked = best[~inside], frame[frame["ran"]].groupby("trip").head(1)
     return np.isin(frame.index, np.concatenate([part.index for part in picked]))
 
 
@@ -94,10 +96,17 @@ def visit_rows(
         order=_order(table),
         sequence=table.floats("scheduled_stop_sequence"),
         ran=_ran(table),
+        arrived=_instants(table, _ACTUAL[0], ordinal, reading),
+        left=_instants(table, _ACTUAL[1], ordinal, reading),
         file=table.name,
         row=table.rows,
     )
     return frame[~nameless]
+
+
+def _instants(table: Table, column: str, ordinal: np.ndarray, reading: Reading) -> np.ndarray:
+    (moments,) = read_times(table, (column,), "minutes", reading.date_order)
+    return moments.since(ordinal) - np.nan_to_num(moments.offset)
 
 
 def trip_ends(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -106,10 +115,17 @@ def trip_ends(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame
     trips = frame.groupby(KEY)
     frame["ran"] = trips["ran"].transform("any")
     frame = frame[frame["rank"] == trips["rank"].transform("max")]
-    frame = frame.sort_values([*KEY, "order"], kind="stable").set_index(KEY)
+    # A visit with no number is on a detour, if the trip has any with one.
+    frame = frame[frame["order"].notna() | frame.groupby(KEY)["order"].transform("count").eq(0)]
+    frame = frame.assign(order=frame["order"].fillna(frame["row"]))
     ends = []
-    for keep, side in (("first", 1), ("last", 0)):
-        end = frame[~frame.index.duplicated(keep)]
+    # Of two records of one visit, a trip leaves with the later and arrives with the earlier.
+    for side, by, rising in (
+        (1, ["order", "left", "arrived"], [True, False, False]),
+        (0, ["order", "arrived", "left"], [False, True, True]),
+    ):
+        end = frame.sort_values(by, ascending=rising).drop_duplicates(KEY)
+        end = end.set_index(KEY).sort_index()
         own, other = end[_TIMES[side]], end[_TIMES[1 - side]]
         # A time at a stop that was skipped, or whose data is missing, was filled in afterwards.
         actual = end[_ACTUAL[side]].where(~end["status"].isin(("skip", "canc", "miss")), "")
