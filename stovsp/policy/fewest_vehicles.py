@@ -27,7 +27,8 @@ from stovsp.solvers.search.improve import improve
 from stovsp.solvers.search.pull_ins import with_fewer_pull_ins
 from stovsp.solvers.search.setting import Goal, Search, delay_rate
 
-_SIZING, _TRIAL, _LAST = 0.3, 0.12, 0.1  # shares of the time
+_SIZING = 0.8  # of the time. Once some fleet keeps the limits, sizing takes about half of that
+_TRIAL, _LAST = 0.1, 0.1  # of the time, for each size and for the last search
 _DELAY_FIRST = 10  # times its own price, so that other costs only choose among punctual plans
 
 
@@ -52,7 +53,8 @@ def fewest_vehicles(
         least, _ = smallest_fleet(prepared, start.schedule, prices, deadline, seed, effort)
     if least.interrupted:
         raise KeyboardInterrupt
-    best = trials.smallest(least, today, _TRIAL * seconds, began + (1 - _LAST) * seconds)
+    deadline = began + (1 - _LAST) * seconds
+    best = trials.smallest(least, start.schedule, today, _TRIAL * seconds, deadline)
     if best.keeps_limits:
         left = max(began + seconds - search_clock(), 0)
         cheaper = trials.search(best.schedule, best.schedule.vehicles, left, delay_weight=1)
@@ -72,12 +74,13 @@ class _Trials:
     effort: float
 
     def smallest(
-        self, least: Improved, today: np.ndarray, seconds: float, deadline: float
+        self, least: Improved, flow: Schedule, today: np.ndarray, seconds: float, deadline: float
     ) -> Improved:
         """Ever larger steps up from the `least` fleet, and then bisection while there is time.
 
         Each search begins from a fleet that was too small, as it adds a vehicle far more easily
         than it takes one away. The result breaks a limit only if every plan that was tried does.
+        No fleet is smaller than that of the `flow`.
         """
         day, size = self.prepared.day, least.schedule.vehicles
         most = int(min(most_allowed(self.prepared.limits, "vehicles"), len(day.tasks)))
@@ -100,6 +103,8 @@ class _Trials:
                 )
             too_few, short = size, best.schedule
             size, step, stopped = min(size + step, most), 2 * step, stopped or best.stopped
+        if least.stopped and short is least.schedule:  # so a smaller fleet may yet keep the limits
+            too_few, short = flow.vehicles - 1, flow
         while (gap := best.schedule.vehicles - too_few) > 1 and search_clock() < deadline:
             size = too_few + gap // 2
             tried = self.search(short, size, seconds)

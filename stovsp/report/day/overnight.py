@@ -12,8 +12,8 @@ _HEADER = [
     "peak kW, unmanaged",
 ]  # fmt: skip
 _TEXT = (
-    "What refills every battery between its last pull-in and its first pull-out, if tomorrow is "
-    "the same day."
+    "What refills every battery between its last pull-in and its first pull-out, if each vehicle "
+    "has the same work tomorrow."
 )
 _NOTE = (
     "The plugs and the peak are the least that will do. They need charging that is managed: it "
@@ -33,7 +33,8 @@ def overnight_part(day: Day, schedule: Schedule) -> Part | None:
         if each.not_refilled:
             text.append(
                 f"At {name}, the night is too short to refill "
-                f"{counted(each.not_refilled, 'vehicle')} at {each.plug_kw:g} kW, so the plan "
-                "cannot be run day after day. The rule overnight_kw sets the power of a plug."
+                f"{counted(each.not_refilled, 'vehicle')} at {each.plug_kw:g} kW, so the "
+                "same vehicle cannot do that work day after day. The rule overnight_kw sets the "
+                "power of a plug."
             )
     return Part("Overnight", text, [Item(table=(_HEADER, rows))], [_NOTE])

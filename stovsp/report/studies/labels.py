@@ -19,6 +19,7 @@ _SETTINGS = {
     "rules.charger_kw.": ("the charger at {key}", "{} kW at {key}", "no charger at {key}"),
     "rules.charger_plugs.": ("the plugs at {key}", "{} plug(s) at {key}", "no plug at {key}"),
     "rules.type_vehicles.": ("{key} vehicles", "at most {} {key} vehicle(s)", "no {key} vehicle"),
+    "rules.route_types.": ("the vehicle types of route {key}", "", ""),
     "operations.spares": ("spare vehicles", "{} spare vehicle(s)", "no spare vehicle"),
     "operations.swap_after": ("swapping vehicles", "swaps after {} minute(s)", "no swaps"),
     "operations.dispatch": ("the dispatcher", "the {} dispatcher", "no dispatcher"),
@@ -66,6 +67,8 @@ def label(steps: Steps, point: Point) -> str:
         return none
     if some and point.amount is not None:
         return some.replace("{}", f"{value:,g}").replace("(s)", "s" * (value != 1))
+    if setting.startswith("rules.route_types."):
+        return f"{str(value).replace('|', ' or ')} on route {setting.split('.', 2)[2]}"
     if value in (None, {}, []):
         return f"{_key(setting)} left unset"
     return f"{_key(setting)} at {f'{value:g}' if isinstance(value, float) else value_label(value)}"
