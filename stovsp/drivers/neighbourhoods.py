@@ -12,6 +12,7 @@ from stovsp.problem.schedule import NONE
 
 _NEAR_PLACE = 10  # minutes of travel
 _NEAR_TIME = 20
+_HEAD_START = 6000.0  # work for each stretch of the day, or about a sweep
 _MEMORY = 0.8  # the weight of a shape's earlier results, each time that it is used
 _LEAST_SHARE = 0.1  # of the work that the best shape gets
 
@@ -27,7 +28,9 @@ class Shape:
 
 # Many duties in few parts are quick to join anew, and few duties in many parts can change most.
 SHAPES = (
+    Shape(duties=50, stretches=70, times=1),
     Shape(duties=50, stretches=100, times=1),
+    Shape(duties=20, stretches=50, times=0),
     Shape(duties=20, stretches=60, times=2),
     Shape(duties=10, stretches=50, times=0),
     Shape(duties=35, stretches=105, times=2),
@@ -39,8 +42,10 @@ SHAPES = (
 class Shapes:
     """Shares the work between the shapes by what each has lately saved for its work."""
 
-    def __init__(self) -> None:
-        self.saved, self.work, self.turn = np.zeros((3, len(SHAPES)))
+    def __init__(self, stretches: int) -> None:
+        self.saved, self.work = np.zeros((2, len(SHAPES)))
+        # While the duties are poor, the quick shapes gain as much, so the others join in turn.
+        self.turn = np.arange(len(SHAPES)) * _HEAD_START * stretches
 
     def choose(self) -> Shape:
         return SHAPES[np.argmin(self.turn)]

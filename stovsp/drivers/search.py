@@ -78,7 +78,7 @@ class _Search:
         self.duties = {duty: min(cost, self.penalty) for duty, cost in costs.items()}
         self.bound: float | None = None
         self.whole: Repair | None = None
-        self.shapes = Shapes()
+        self.shapes = Shapes(len(self.reliefs))
         self.sweeps = 0.0
         self.in_vain = 0
         self.visits = np.zeros(len(problem.pieces))
