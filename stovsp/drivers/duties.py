@@ -77,7 +77,8 @@ def cut_duties(
     found = search(Problem(pieces, rules, pair_cost), effort, start, progress)
     if found.uncovered and found.ended_by == "interrupt":
         raise KeyboardInterrupt
-    _refuse(pieces, rules, found.uncovered, "the search found no legal duty for")
+    given = "" if found.ended_by == "proof" else f"within its {found.ended_by}, "
+    _refuse(pieces, rules, found.uncovered, f"{given}the search found no legal duty for")
     runs = sorted(found.duties, key=lambda run: check_duty(pieces, rules, run).start)
     digits = len(str(len(runs)))
     named = {f"D{number:0{digits}}": run for number, run in enumerate(runs, 1)}

@@ -11,6 +11,7 @@ from stovsp.drivers.pricing import Run
 from stovsp.problem.schedule import NONE
 
 _NEAR_PLACE = 10  # minutes of travel
+_FEW_DUTIES = 10  # a day with fewer is cut as often as if it had these
 _NEAR_TIME = 20
 _HEAD_START = 6000.0  # work for each stretch of the day, or about a sweep
 _MEMORY = 0.8  # the weight of a shape's earlier results, each time that it is used
@@ -36,6 +37,7 @@ SHAPES = (
     Shape(duties=35, stretches=105, times=2),
     Shape(duties=20, stretches=80, times=0),
     Shape(duties=35, stretches=150, times=3),
+    Shape(duties=70, stretches=240, times=2),
 )
 
 
@@ -92,7 +94,8 @@ def cut_up(
         times = rng.choice(ends, shape.times)[:, None]
         away = np.maximum(pieces.start[before] - times, times - ends).clip(0).min(axis=0)
         score += 2 * np.exp(-away / _NEAR_TIME)
-    cuts = set(after[np.argsort(-score)[: shape.stretches - len(duties)]].tolist())
+    count = (shape.stretches - shape.duties) * max(len(duties), _FEW_DUTIES) // shape.duties
+    cuts = set(after[np.argsort(-score)[:count]].tolist())
     return [split_before(duty, cuts) for duty in duties]
 
 

@@ -11,7 +11,7 @@ from stovsp.solvers.exact.master import Master
 
 _ADDED = 60  # columns in a round
 _SMOOTHING = 0.5
-_MOST_COLUMNS = 20_000  # in a proof
+_MOST_COLUMNS = 10_000  # in a proof
 _MOST_ROUNDS = 300
 _SURE = 0.7  # a share at which a dive fixes a column without a second look
 _SOLVE_WORK = 300  # what a round takes besides its columns, in columns
@@ -40,6 +40,8 @@ class Repair:
         self.duals = np.zeros(len(stretches))
         self.value = np.inf
         self.work = 0.0  # in step with the time taken, but the same on any machine
+        self.most_work = np.inf
+        self.root = self.value, self.duals  # those that gave the bound
 
     def suggest(self, duals: np.ndarray) -> None:
         """Begin with the duties that are cheap at duals which may be near the right ones."""
@@ -81,7 +83,7 @@ class Repair:
             if found is None:
                 break
             if not self._add(found, duals):
-                self.duals = duals
+                self.root = self.value, duals
                 return self.value + len(duals) * min([*found.values(), -1e-4])
         return None
 
@@ -90,17 +92,18 @@ class Repair:
 
         No duty among them has a reduced cost above the gap, so all that can matter are listed.
         """
-        room = to_beat - self.value + _TOLERANCE * len(self.duals)
-        found = self.pricer.every(self.duals, room, _MOST_COLUMNS + 1)
+        value, duals = self.root
+        room = to_beat - value + _TOLERANCE * len(duals)
+        found = self.pricer.every(duals, room, _MOST_COLUMNS + 1)
         if found is None or len(found) > _MOST_COLUMNS:
             return None, False
-        costs = {column: self._cost(column, found, self.duals) for column in found}
+        costs = {column: self._cost(column, found, duals) for column in found}
         whole = self._master(costs, integer=True)
         # SCIP would take Ctrl-C for itself. A limit on nodes, unlike one on time, repeats.
         whole.solver.SetSolverSpecificParametersAsString(
             "misc/catchctrlc = FALSE\nlimits/nodes = 500"
         )
-        status = whole.solve(self.seconds_left())
+        status = whole.solve(self.seconds_left() / 2)
         if status > Solver.FEASIBLE:
             return None, False
         return self._runs(whole.chosen()), status == Solver.OPTIMAL
@@ -113,9 +116,11 @@ class Repair:
         return master
 
     def _solve(self) -> bool:
-        self.work += len(self.stretches) * (_SOLVE_WORK + len(self.costs))
         left = self.seconds_left()
-        if left <= 0 or self.master.solve(left) != Solver.OPTIMAL:
+        if left <= 0 or self.work > self.most_work:
+            return False
+        self.work += len(self.stretches) * (_SOLVE_WORK + len(self.costs))
+        if self.master.solve(left) != Solver.OPTIMAL:
             return False
         self.value = self.master.value
         return True

@@ -13,7 +13,9 @@ from stovsp.drivers.pricing import Problem, Run
 from stovsp.drivers.repair import Repair
 from stovsp.problem.schedule import NONE, Schedule
 
-_MOST_FOR_A_BOUND = 200  # stretches
+_MOST_FOR_A_BOUND = 600  # stretches
+_TINY = 40
+_LEAST_WORK = 2e7  # for the whole day, or about a second
 _TOLERANCE = 1e-3
 
 
@@ -78,6 +80,9 @@ class _Search:
         self.duties = {duty: min(cost, self.penalty) for duty, cost in costs.items()}
         self.bound: float | None = None
         self.whole: Repair | None = None
+        self.dived = False
+        self.unproved = np.inf  # the cost at which a proof last failed
+        self.work = 0.0
         self.shapes = Shapes(len(self.reliefs))
         self.sweeps = 0.0
         self.in_vain = 0
@@ -95,13 +100,13 @@ class _Search:
 
     def run(self, progress: Callable[[str, float], None]) -> str:
         small = len(self.reliefs) <= _MOST_FOR_A_BOUND
-        patience = len(self.reliefs) // 15  # repairs in vain, before a proof is tried
-        tiny = patience < 3
+        patience = len(self.reliefs) // 15 + 1  # repairs in vain, before a proof is tried
+        tiny = len(self.reliefs) <= _TINY
         while self.seconds_left() > 0:
             if self.sweeps >= self.effort.sweeps:
                 return "effort"
             self._improve()
-            due = self.in_vain == patience or (tiny and self.whole is None)
+            due = tiny or self.in_vain % patience == patience - 1
             if small and due and self._prove():
                 return "proof"
             by_time = (search_clock() - self.began) / self.effort.seconds
@@ -158,18 +163,33 @@ class _Search:
                 self._share(stretch, dual)
             self._accept(chosen, repair.dive(sum(self.duties[duty] for duty in chosen)))
         self.shapes.record(shape, before - self.cost, repair.work)
+        self.work += repair.work
         self.in_vain = 0 if self.cost < before - _TOLERANCE else self.in_vain + 1
 
-    def _prove(self) -> bool:
-        """Bound the whole day, and say whether the duties are now known to be the best."""
+    def _solve_whole(self) -> None:
+        """Go on with the whole day as one repair. Once its master is solved, bound it and dive.
+
+        It gets as much work as the small repairs have had, as it may be too slow to finish.
+        """
         duties = list(self.duties)
         if self.whole is None:
             self.whole = self._repair(duties, [split_before(d, self.reliefs) for d in duties])
+        self.whole.most_work = max(self.work, _LEAST_WORK)
+        if self.whole.generate(fineness=3):
+            self.whole.most_work *= 2
+            self.dived = True
             self.bound = self.whole.bound()
-        if self.bound is None:
+            self._accept(duties, self.whole.dive(self.cost))
+
+    def _prove(self) -> bool:
+        """Whether the duties are now known to be the best."""
+        if not self.dived:
+            self._solve_whole()
+        if self.whole is None or self.bound is None or self.cost >= self.unproved - _TOLERANCE:
             return False
         best, proved = self.whole.best(self.cost)
-        self._accept(duties, best)
+        self._accept(list(self.duties), best)
+        self.unproved = self.cost
         if proved:
             self.bound = self.cost
         return proved

@@ -190,6 +190,10 @@ def _slips(day: Day) -> Iterator[tuple[str, set[Any]]]:
         yield "depots.csv takes the place of the rule depot", {rules.depot} - {None}
     known = {*used, *places.points, *day.graph.travel.number}
     yield "travel.csv names places that no task uses", listed - known
+    sites = {*used, rules.depot, *rules.charger_kw}
+    sites |= {each.place for each in day.depots} | {each.place for each in day.chargers}
+    unused = {relief.place for relief in day.reliefs} - sites
+    yield "reliefs.csv names places where no task starts or ends, so no driver changes", unused
     idle = {vehicle.place for vehicle in day.vehicles} - {"", rules.depot, *tasks.origin}
     yield "vehicles.csv has starting places where no task starts", idle
     if places.points:

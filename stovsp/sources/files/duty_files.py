@@ -28,12 +28,14 @@ _WITH_A_VEHICLE = (*DRIVEN, "charging", "attend")
 
 
 def read_work_rules(rules: Rules, folder: Path = Path(), encoding: str = "utf-8") -> WorkRules:
-    """Those that `work_rules` names, as `work_rule` changes them. A path starts from `folder`."""
+    """Those that `work_rules` names, as `work_rule` changes them. `folder` is tried first."""
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
     choices = f"{', '.join(shipped)}, or a .toml file"
     if not rules.work_rules:
         raise InputError(f"duties need work rules (--work-rules): {choices}")
-    path = shipped.get(rules.work_rules.lower(), folder / rules.work_rules)
+    beside = folder / rules.work_rules
+    own = beside if beside.is_file() else Path(rules.work_rules)
+    path = shipped.get(rules.work_rules.lower(), own)
     if not path.is_file():
         raise InputError(f"work_rules = {rules.work_rules!r}: no such file. Give {choices}")
     stored = WorkRules.parse(read_document(path, "TOML", encoding), str(path))
