@@ -42,6 +42,12 @@ class _Standing:
         travel = drivable(graph.travel(graph.destination, graph.origin[after]))
         return graph.start[after] - graph.end - travel
 
+    def stretches(self, least: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each block, the first and last tasks between its layovers of `least` minutes."""
+        for tasks in map(np.array, self.blocks.runs):
+            cuts = np.flatnonzero(self.layover[tasks[:-1]] >= least - ROUNDING)
+            yield tasks[np.append(0, cuts + 1)], tasks[np.append(cuts, -1)]
+
     def gaining(self, a: np.ndarray, b: np.ndarray, minutes: np.ndarray) -> np.ndarray:
         """Terms by which tasks `a` move at most so many `minutes` further than tasks `b`."""
         shift = self.schedule.shift
@@ -54,14 +60,21 @@ class _Standing:
         return (leeway.later[terms["a"]] + leeway.earlier[terms["b"]] - terms["most"]).clip(min=0)
 
 
-def practice_terms(graph: TaskGraph, schedule: Schedule, limits: Sequence[Limit]) -> np.ndarray:
-    """`graph` is the day as `schedule` runs it. If it keeps `limits`, it keeps these terms."""
+def practice_terms(
+    graph: TaskGraph, schedule: Schedule, limits: Sequence[Limit], totals: list[float] | None
+) -> np.ndarray:
+    """`graph` is the day as `schedule` runs it. If it keeps `limits`, it keeps these terms.
+
+    Hours run without a break are added to the `totals`. With None, each stretch is held alone.
+    """
     now, limited = _Standing(graph, schedule), [each.resource for each in limits]
     names = {each.name for each in limited}
     terms = [*_of_lengths(now, limited), _of_long_gaps(now, names)]
     for minutes in BREAKS:
         if held := [each for each in limited if each.measure == f"unbroken_{minutes}"]:
-            terms += _of_breaks(now, minutes, all(each.counts_blocks for each in held))
+            only_counted = all(each.counts_blocks for each in held)
+            terms += _of_breaks(now, minutes, only_counted)
+            terms += [] if only_counted else [_of_long_stretches(now, minutes, totals)]
     if "through_runs_cut" in names:
         before = np.flatnonzero(graph.through_next != NONE)
         terms.append(make_terms(graph.through_next[before], before, 0, RULE))
@@ -101,13 +114,23 @@ def _of_long_gaps(now: _Standing, limited: set[str]) -> np.ndarray:
 
 def _of_breaks(now: _Standing, least: int, only_counted: bool) -> Iterator[np.ndarray]:
     """Where blocks are `only_counted`, one that already runs too long has nothing to lose."""
-    for run in now.blocks.runs:
-        tasks = np.array(run)
-        cuts = np.flatnonzero(now.layover[tasks[:-1]] >= least - ROUNDING)
-        begins, ends = tasks[np.append(0, cuts + 1)], tasks[np.append(cuts, -1)]
+    for begins, ends in now.stretches(least):
         longest = (now.graph.end[ends] - now.graph.start[begins]).max()
         if not (only_counted and longest > _UNBROKEN + ROUNDING):
             yield _needed_breaks(now, begins, ends, least)
+
+
+def _of_long_stretches(now: _Standing, least: int, totals: list[float] | None) -> np.ndarray:
+    """Of those over four hours, one may grow by what another shrinks while it is over them."""
+    begins, ends = map(np.concatenate, zip(*now.stretches(least), strict=True))
+    beyond = now.graph.end[ends] - now.graph.start[begins] - _UNBROKEN
+    over = beyond > ROUNDING
+    if totals is None:
+        return now.gaining(ends, begins, 0 * beyond)[over]
+    terms = now.gaining(ends, begins, -whole(beyond))[over]
+    terms["role"] = len(totals)
+    totals.append(float(whole(beyond)[over].sum()))
+    return terms
 
 
 def _needed_breaks(now: _Standing, begins: np.ndarray, ends: np.ndarray, least: int) -> np.ndarray:
@@ -120,7 +143,7 @@ def _needed_breaks(now: _Standing, begins: np.ndarray, ends: np.ndarray, least: 
     breaks = now.gaining(ends[:-1], begins[1:], now.layover[ends[:-1]] - least)
     i, j = np.indices((count, count)).reshape(2, -1)
     room = _UNBROKEN - (graph.end[ends[j]] - graph.start[begins[i]])
-    joined = now.gaining(ends[j], begins[i], room.clip(min=0))
+    joined = now.gaining(ends[j], begins[i], np.where(room < -ROUNDING, np.inf, room.clip(min=0)))
     possible = (i == j) | ((i < j) & (room >= -ROUNDING))
     cost = np.where(possible, now.forgone(joined) + np.append(now.forgone(breaks), 0)[j], np.inf)
     cost, least_before, since = cost.reshape(count, count), np.zeros(count + 1), []

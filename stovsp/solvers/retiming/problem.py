@@ -33,6 +33,7 @@ class Blocked:
     """A day with its blocks. `variable` numbers each task's shift, and days may share them.
 
     The day counts `weight` times. Rules that blocks `as_they_are` break need only get no worse.
+    Blocks that move `apart` cannot trade hours without a break.
     """
 
     prepared: PreparedDay
@@ -41,6 +42,7 @@ class Blocked:
     variable: np.ndarray
     weight: float = 1.0
     as_they_are: bool = False
+    apart: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,8 @@ def make_problem(days: Sequence[Blocked]) -> ShiftProblem:
             make_chains(graph, each.schedule, scenarios, each.variable, each.weight * rate)
         )
         riders, vehicles = _of_riders(each, totals), _of_vehicles(each, graph, totals)
-        practices = practice_terms(running, each.schedule, each.prepared.limits)
+        shared = None if each.apart else totals
+        practices = practice_terms(running, each.schedule, each.prepared.limits, shared)
         of_day = np.concatenate([*riders, *_of_times(each, totals), *vehicles, practices])
         if each.as_they_are:
             of_day["most"][np.isin(of_day["role"], (RULE, SQUEEZE)) & (of_day["most"] < 0)] = 0

@@ -30,13 +30,16 @@ def best_shifts(problem: ShiftProblem, start: np.ndarray, deadline: float = np.i
     unit = np.mean([each.rate * each.due.shape[1] for each in problem.chains]) or 1
     prices, factor = 0.25 * unit * over, np.full(len(over), 4.0)
     best = min(start, 0 * start, shifts, key=rank)
-    for _ in range(_ROUNDS):
+    priced = False  # whether some prices have kept every total; until then, shifts gain nothing
+    for number in range(_ROUNDS):
         shifts = descend(problem, own + np.append(prices, 0)[role.clip(min=-1)], shifts)
         was, over = over, problem.over(shifts) > 0
         best, beyond = min(best, shifts, key=rank), shifts if over.any() else beyond
-        factor = np.where((over != was) | (factor < 4), np.maximum(factor**0.55, 1.02), factor)
+        turned = (over != was) & (number > 0)  # the first prices are only a guess
+        factor = np.where(turned | (factor < 4), np.maximum(factor**0.55, 1.02), factor)
         prices = np.where(over, np.maximum(prices * factor, 1e-3 * unit), prices / factor)
-        settled = factor[prices > 0].max() < 1.05 or search_clock() > deadline
+        priced |= not over.any()
+        settled = factor[prices > 0].max() < 1.05 or (priced and search_clock() > deadline)
         if settled and not any(rank(best)[:3]):
             break
     score = rank(best)

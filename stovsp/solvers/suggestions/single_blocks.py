@@ -56,7 +56,8 @@ def _independent_shifts(
 ) -> np.ndarray:
     """No block gets longer, and a rule between two blocks also holds if either keeps its times."""
     variable = np.arange(1, len(prepared.day.tasks) + 1)
-    problem = make_problem([Blocked(prepared, prepared.current, scenarios, variable, 1, True)])
+    today = Blocked(prepared, prepared.current, scenarios, variable, as_they_are=True, apart=True)
+    problem = make_problem([today])
     block = np.full(problem.size, -1)
     for number, run in enumerate(blocks):
         block[variable[run]] = number
