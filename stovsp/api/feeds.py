@@ -18,7 +18,12 @@ from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import housed
 from stovsp.sources.files.day_writer import write_days
 from stovsp.sources.files.guard import guarding_inputs
-from stovsp.sources.files.schedule_files import read_schedule, schedule_date, written_starts
+from stovsp.sources.files.schedule_files import (
+    advised_minutes,
+    read_schedule,
+    schedule_date,
+    written_starts,
+)
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.times import parse_date
 from stovsp.sources.gtfs import days as importing
@@ -107,7 +112,8 @@ def export_gtfs(
     A schedule holds on its own date, which `date` gives if it has none. With `season` it holds on
     every date of the feed that runs the same trips. `until` is the season's last date, and `date`
     its first: by default the earliest schedule's with `until`, and else the feed's.
-    A trip with a shift has all its stop times moved. Returns counts of the trips and blocks written
+    A trip with a shift has all its stop times moved, and one with `advised_minutes` has them
+    stretched in proportion. Returns counts of the trips and blocks written
     and of the trips copied and moved; for a season or several schedules, also of patterns, dates
     and trips kept. A cancelled trip is taken off its schedule's date, and one that leaves late
     keeps its times, even where they overlap in its block. Both are counted too.
@@ -197,7 +203,8 @@ def _dated(
         read = read_schedule(source, reading)
         own = first if first and not season else schedule_date(source, reading, first)
         starts = {} if read.shift is None else written_starts(source, reading)
-        dated.append(Dated(name, own, read, starts=starts))
+        advised = advised_minutes(source, reading)
+        dated.append(Dated(name, own, read, starts=starts, advised=advised))
     if last and not first:
         first = min(each.date for each in dated)
     return dated, season_dates(feed, first, last) if season else None

@@ -1,5 +1,6 @@
 """`stovsp runtimes`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 import stovsp
 from stovsp.cli.models import read_days
-from stovsp.cli.options import DayPaths, Given, Json, with_rules
+from stovsp.cli.options import DayPaths, Given, Json, Overwrite, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.schedules import check_outputs
 
@@ -16,8 +17,24 @@ from stovsp.cli.schedules import check_outputs
 def runtimes(
     given: Given,
     days: DayPaths,
+    *,
+    timetable: Annotated[
+        Path | None,
+        typer.Option(metavar="DAY", help="The day to advise on. Default: one of DAYS."),
+    ] = None,
+    out_day: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write that day with the advised times.")
+    ] = None,
+    overwrite: Overwrite = False,
+    early_minutes: Annotated[
+        float | None,
+        typer.Option(help="Most minutes early that count as on time. Default: as for late."),
+    ] = None,
+    add_minutes: Annotated[
+        float | None, typer.Option(help="Most minutes that a day's running times may grow by.")
+    ] = None,
     on_time: Annotated[
-        float, typer.Option(metavar="SHARE", help="The share of trips that should be on time.")
+        float, typer.Option(metavar="SHARE", help="Also say what this share on time would need.")
     ] = 0.9,
     out: Annotated[Path | None, typer.Option(help="The table to write: .csv or .xlsx.")] = None,
     report: Annotated[Path | None, typer.Option(help="Also write this .html page.")] = None,
@@ -28,33 +45,47 @@ def runtimes(
     only: Annotated[
         str | None, typer.Option(help="Use only weekdays, saturdays, sundays or weekends.")
     ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="Whose records these are, for the page's title.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """From history, advise running times and layovers that would meet an on-time target."""
-    from stovsp.report.runtimes import words
+    """From history, advise running times that put more trips on time with today's vehicles."""
+    from stovsp.report.runtimes import fitted, words
     from stovsp.sources.files.times import parse_date
 
     order = given.reading["date_order"]
     start = None if check_from is None else parse_date(check_from, "--check-from", order)
     outputs = check_outputs(out, report)
-    found = stovsp.runtimes(read_days(days, None, given), on_time, check_from=start, only=only)
+    found = stovsp.runtimes(
+        read_days(days, None, given),
+        on_time,
+        check_from=start,
+        only=only,
+        timetable=None
+        if timetable is None
+        else stovsp.read_day(timetable, rules=given.rules, **given.reading),
+        early_minutes=early_minutes,
+        add_minutes=add_minutes,
+        name=name or Path(os.path.commonpath([path.resolve() for path in days])).name,
+    )
+    if out_day:
+        found.save_day(out_day, overwrite)
     for path in outputs:
         found.save(path)
     if as_json:
-        return print_json(found.to_dict() | {"out": out, "report": report})
-    print("\n".join(found.summary))
+        return print_json(found.to_dict() | {"out": out, "report": report, "out_day": out_day})
     review = found.review
+    print("\n".join(fitted.finding(review)))
+    if review.fit.change.any():
+        print()
+        print_table(*fitted.lines_table(review, 5))
+    print("", *words.finding(review), sep="\n")
     if not (short := words.most_short(review.bands, review.target, 5)).empty:
         print("\nWhere time is most short, in minutes:")
         print_table(*words.short_table(short))
         for note in words.starred(short):
             print(f"  {note}")
-    if review.check:
-        print()
-        print_table(*words.check_table(review.check, review.target))
-    if review.cost:
-        print()
-        print_table(*words.cost_table(review.cost))
-    if outputs:
-        print(f"\nWrote {' and '.join(map(str, outputs))}")
+    if written := [str(path) for path in (out_day, *outputs) if path]:
+        print(f"\nWrote {' and '.join(written)}")
     return None

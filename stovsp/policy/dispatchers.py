@@ -14,7 +14,7 @@ from stovsp.dispatch.outlook import Beliefs, make_beliefs, no_draws
 from stovsp.dispatch.pricing import Weights
 from stovsp.errors import InputError
 from stovsp.policy.model import Model
-from stovsp.policy.prepare import delay_source
+from stovsp.policy.prepare import delay_source, draw_from
 from stovsp.problem.day import Day, planning_scenarios
 from stovsp.problem.operations import Dispatch, Operations
 
@@ -47,7 +47,7 @@ def beliefs_of(day: Day, name: Dispatch, learned: DelayModel | None, seed: int) 
     if source is None or (day.scenarios and not day.scenarios.source.drawn):
         return make_beliefs(day, planning_scenarios(day, f"the dispatcher {name!r}"), (), ())
     rng = np.random.default_rng([seed, zlib.crc32(day.tasks.start.tobytes())])
-    scenarios = source.draw(day, _DRAWS, rng, Use.PLANNING)
+    scenarios = draw_from(source, day, _DRAWS, rng, Use.PLANNING)
     if isinstance(source, DelayModel):
         return make_beliefs(day, scenarios, source.shared or (), source.en_route or ())
     share = shared_share(day)

@@ -11,6 +11,7 @@ from stovsp.errors import InputError
 from stovsp.policy.model import Model
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Scenarios
+from stovsp.problem.stretch import added_minutes, against_longer, stretched
 
 
 def inherit(day: Day, model: Model | None) -> Day:
@@ -42,7 +43,16 @@ def draw(day: Day, learned: DelaySource | None, seed: int, use: Use) -> Scenario
     # Own delays have a long tail, which 200 draws a task miss at a cost of about 7%.
     count = int(np.clip(3e6 // len(day.tasks), 300, 2000))
     count //= 1 if use is Use.PLANNING else 2
-    return source.draw(day, count, np.random.default_rng(key), use)
+    return draw_from(source, day, count, np.random.default_rng(key), use)
+
+
+def draw_from(
+    source: DelaySource, day: Day, count: int, rng: np.random.Generator, use: Use
+) -> Scenarios:
+    """A source knows the times that were published, and advice makes no trip quicker or slower."""
+    if not (added := added_minutes(day.tasks)).any():
+        return source.draw(day, count, rng, use)
+    return against_longer(source.draw(stretched(day, -added), count, rng, use), added)
 
 
 def with_scenarios(day: Day, learned: DelaySource | None, seed: int) -> Day:

@@ -8,7 +8,7 @@ import jinja2
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from stovsp.report.words import Table
+from stovsp.report.words import KeyFigure, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Part:
     items: Sequence[Item] = ()
     notes: Sequence[str] = ()
     terms: Sequence[str] = ()
+    key_figures: Sequence[KeyFigure] = ()
 
     @property
     def words(self) -> str:

@@ -1,7 +1,7 @@
 """How counts, intervals and tables of figures are written, on the terminal and in pages alike."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stovsp.study.figures import FIGURES
 
@@ -13,6 +13,15 @@ ONLY_DELAYS = (
     "Within today's limits a model's prices play no part. Only its delays are used, and only on a "
     "day that has none of its own."
 )
+
+
+class KeyFigure(NamedTuple):
+    """A page's figure against today's. The `verdict` is "better", "worse" or blank."""
+
+    label: str
+    value: str
+    today: str
+    verdict: str
 
 
 def counted(count: float, noun: str, form: str = ",") -> str:

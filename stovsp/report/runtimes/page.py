@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 
 from stovsp.problem.timetable import clock_text
 from stovsp.report.page import Item, Part, render
-from stovsp.report.runtimes import words
+from stovsp.report.runtimes import fitted, words
 from stovsp.report.runtimes.words import band_name, minutes, pattern_name
-from stovsp.report.style import BLUE, GREY, ORANGE, add_line, chart
+from stovsp.report.style import BLUE, GREY, ORANGE, add_line, chart, plain
 from stovsp.report.words import Table
 from stovsp.study.runtimes.review import Review
 from stovsp.study.runtimes.trips import PATTERN
@@ -17,22 +17,72 @@ from stovsp.study.runtimes.trips import PATTERN
 _LISTED, _DRAWN, _MOST_DOTS = 10, 4, 1500
 
 
-def runtimes_page(review: Review) -> str:
-    bands, parts = words.in_order(review.bands), [_most_short(review)]
+def runtimes_page(review: Review, name: str) -> str:
+    fit, trial, dates = review.fit, review.trial, review.trips["date"]
+    span = " to ".join(dict.fromkeys(map(str, (dates.min(), dates.max()))))
+    lines = fitted.by_line(fit).head(_LISTED)
+    opening = Part(
+        "",
+        items=[_opening_chart(review, lines)] if len(lines) else [],
+        key_figures=fitted.key_figures(review),
+    )
+    spent = Item(table=fitted.spent_table(fit), half=True)
+    text = [fitted.spent_in_words(fit), fitted.ON_PAPER]
+    parts: list[Part | None] = [Part("What it spends", text, [spent], fitted.spent_notes(fit))]
+    if len(lines):
+        text = [f"These change most on {fit.day.name}. Any shares are those of the later days."]
+        item = Item(table=fitted.lines_table(review, _LISTED))
+        parts.append(Part("Where the minutes go", text, [item]))
+    text = [*fitted.verdict(review), fitted.records_in_words(review)]
+    if trial:
+        item = Item(table=fitted.trial_table(trial, review.aim.window))
+        parts.append(Part("The check on later days", text, [item], fitted.trial_notes(trial)))
+    else:
+        parts.append(Part("The records", text))
+    title = f"Running times{f' of {name}' * bool(name)}, {span}"
+    return render(title, [fitted.answer(review)], [*parts, *_for_the_target(review)], (), opening)
+
+
+def _opening_chart(review: Review, lines: pd.DataFrame) -> Item:
+    """The routes are those that change most, which is known before any is scored."""
+    shares = review.trial.by_line.reindex(lines.index).dropna() if review.trial else lines[:0]
+    names = [plain(name) for name in (shares if len(shares) else lines).index]
+    height = 110 + 24 * len(names)
+    if len(shares):
+        caption = "On time on the later days, where running times change most"
+        drawn = chart("trips neither early nor late", "", height)
+        for name, colour, symbol in (("today", ORANGE, "diamond"), ("advised", BLUE, "circle")):
+            marker = {"color": colour, "symbol": symbol, "size": 10}
+            add_line(drawn, name, shares[name].round(3), names, marker, mode="markers")
+        drawn.update_xaxes(tickformat=".0%", range=[shares.min().min() - 0.05, 1.02])
+    else:
+        caption = "Where running times change most"
+        drawn = chart("minutes a day", "", height).update_layout(barmode="stack", showlegend=True)
+        for name, colour in (("added", BLUE), ("cut", ORANGE)):
+            drawn.add_bar(x=list(lines[name]), y=names, name=name, marker_color=colour)
+        drawn.update_traces(orientation="h")
+    return Item(caption, drawn.update_yaxes(type="category", range=[len(names) - 0.5, -0.5]))
+
+
+def _for_the_target(review: Review) -> Iterator[Part | None]:
+    items, notes = [], []
     if check := review.check:
-        item = Item(table=words.check_table(check, review.target))
-        parts.append(Part("The check on later days", [], [item], words.check_notes(check)))
+        items.append(Item(table=words.check_table(check, review.target)))
+        notes += words.check_notes(check)
     if cost := review.cost:
-        item = Item(table=words.cost_table(cost))
-        parts.append(Part("What it would cost", [], [item], words.cost_notes(cost)))
+        items.append(Item(table=words.cost_table(cost)))
+        notes += words.cost_notes(cost)
+    yield Part(words.heading(review.target), words.finding(review), items, notes)
+    if not cost:
+        return
+    yield _most_short(review)
     key = (
         "In the tables below, times are minutes. “Seen” counts observed trips, and “50%/90%” are "
-        "percentiles of their running times. “Today” and “advised” are timetabled running times. A "
-        "layover is given as today's median → the advised least."
+        "percentiles of their running times. “Today” and “needed” are timetabled running times. A "
+        "layover is given as today's median → the least needed."
     )
-    parts += [Part("How to read it", [*words.method_notes(review), key]), *_routes(bands)]
-    lead, *verdict = words.finding(review)
-    return render("Running times", [lead], parts, verdict)
+    yield Part("How to read the bands", [*words.method_notes(review), key])
+    yield from _routes(words.in_order(review.bands))
 
 
 def _most_short(review: Review) -> Part | None:
@@ -65,7 +115,7 @@ def _through_the_day(trips: pd.DataFrame, bands: pd.DataFrame) -> go.Figure:
     advised = bands.dropna(subset="running_time")
     hours = advised[["from", "until"]].to_numpy().ravel() / 60
     add_line(
-        drawn, "advised", hours, advised["running_time"].repeat(2), {"color": BLUE}, mode="lines"
+        drawn, "needed", hours, advised["running_time"].repeat(2), {"color": BLUE}, mode="lines"
     )
     first, last = int(bands["from"].min() // 60), int(bands["until"].max() // 60)
     ticks = list(range(first, last + 2, 1 + (last - first) // 6))
@@ -92,13 +142,13 @@ def _bands_table(bands: pd.DataFrame) -> Table:
     def pair(first: float, second: float, between: str) -> str:
         return f"{minutes(first)}{between}{minutes(second)}".removesuffix(between)
 
-    return ["leaving", "seen", "50%/90%", "today", "advised", "layover"], [
+    return ["leaving", "seen", "50%/90%", "today", "needed", "layover"], [
         [
             band_name(band),
             f"{band['observed']:,}",
             pair(band["p50"], band["p90"], "/"),
             words.timetabled(band),
-            words.advised(band),
+            words.needed(band),
             pair(band["timetabled_layover"], band["layover"], "→"),
         ]
         for band in bands.to_dict("records")

@@ -1,4 +1,4 @@
-"""Advice on running times in words and tables, for the terminal, the workbook and the page."""
+"""The times that an on-time target needs, in words and tables."""
 
 import re
 from typing import Any
@@ -15,43 +15,31 @@ from stovsp.study.runtimes.cost import Cost
 from stovsp.study.runtimes.review import Review
 from stovsp.study.runtimes.trips import PATTERN
 
-ON_PAPER = (
-    "A longer running time lowers lateness on paper and moves no vehicle sooner, so it is no "
-    "saving of delay."
-)
 _BLOCKINGS = {
     "operated": "as operated",
     "today": "re-blocked, today's times",
-    "running": "re-blocked, advised running times",
-    "both": "re-blocked, advised running times and layovers",
+    "running": "re-blocked, needed running times",
+    "both": "re-blocked, needed running times and layovers",
 }
 
 
+def heading(target: Target) -> str:
+    return f"What {100 * target.share:g}% at most {target.minutes:g} minutes late would take"
+
+
 def finding(review: Review) -> list[str]:
-    target, seen = review.target, review.trips.dropna(subset="ran")
-    dates = review.trips["date"]
-    lines = [
-        f"The target is {100 * target.share:g}% of trips at most {target.minutes:g} minutes late. "
-        f"{len(seen):,} of {counted(len(review.trips), 'trip')} were observed, on "
-        f"{counted(dates.nunique(), 'day')} from {dates.min()} to {dates.max()}."
-    ]
+    opening = f"{heading(review.target)}, with no limit on vehicles:"
     if review.cost is None:
-        return [*lines, f"There is too little for any advice. {enough(target)}"]
+        return [f"{opening} too little was observed to say. {enough(review.target)}"]
     change = review.bands["change"].dropna()
     line = (
-        f"Of {counted(len(change), 'time band')} with advice, {(change >= 1).sum():,} get more "
-        f"running time and {(change <= -1).sum():,} get less."
+        f"{opening} of {counted(len(change), 'time band')}, {(change >= 1).sum():,} would get more "
+        f"running time and {(change <= -1).sum():,} less."
     )
     if thin := len(review.bands) - len(change):
         trips = review.bands["trips"][review.bands["change"].isna()].sum() / len(review.trips)
         line += f" Too little was observed in {thin:,} more, with {trips:.1%} of the trips."
-    lines += [line, _check_in_words(review), _cost_in_words(review.cost), ON_PAPER]
-    if len({date.weekday() < 5 for date in set(dates)}) > 1:
-        lines.append(
-            "Weekdays and weekends are taken together. If they run differently, the advice fits "
-            "neither: ask for each with --only."
-        )
-    return lines
+    return [line, _check_in_words(review), _cost_in_words(review.cost)]
 
 
 def enough(target: Target) -> str:
@@ -60,19 +48,19 @@ def enough(target: Target) -> str:
 
 def _check_in_words(review: Review) -> str:
     if (check := review.check) is None:
-        return "The advice is unchecked: the earlier days alone give none for any later trip."
+        return "These times are unchecked: the earlier days alone give none for any later trip."
     met, aim = check.shares["on_time"], review.target.share
     interval = "95% interval " * (met.advised.low is not None)
     interval += met.advised.scaled(100).interval(".1f")
     line = (
-        f"On {counted(check.days, 'later day')}, advice from the earlier ones would have had "
-        f"{met.advised.mean:.1%} of trips on time ({interval}), "
+        f"On {counted(check.days, 'later day')}, such times from the earlier ones would have had "
+        f"{met.advised.mean:.1%} of trips not late ({interval}), "
         f"against {met.today.mean:.1%} for today's timetable. Both leave out knock-on delay."
     )
     if met.advised.mean < min(aim, met.today.mean):
-        line += " The advice missed the target, and today's timetable did better."
+        line += " They missed the target, and today's timetable did better."
     elif met.advised.high is not None and met.advised.high < aim:
-        line += " The advice fell short of the target."
+        line += " They fell short of the target."
     early = check.shares["early"]
     return (
         f"{line} Trips over {review.target.minutes:g} minutes early would go from "
@@ -81,17 +69,19 @@ def _check_in_words(review: Review) -> str:
 
 
 def _cost_in_words(cost: Cost) -> str:
-    today, both = cost.today, cost.both
+    today, running, both = cost.today, cost.running, cost.both
     return (
-        f"Re-blocked with no departure moved, {cost.day} takes {counted(both.vehicles, 'vehicle')} "
-        f"and {both.paid_hours:,.1f} paid hours with the advice, against {today.vehicles:,} and "
-        f"{today.paid_hours:,.1f} with today's times."
+        f"Re-blocked with no departure moved, {cost.day} takes "
+        f"{counted(today.vehicles, 'vehicle')} with today's times. The needed running times make "
+        f"that {running.vehicles:,}, and the needed layovers then make it {both.vehicles:,}. Paid "
+        f"hours go from {today.paid_hours:,.1f} to {running.paid_hours:,.1f}, and then to "
+        f"{both.paid_hours:,.1f}."
     )
 
 
 def measures(target: Target) -> dict[str, str]:
     return {
-        "on_time": "on time",
+        "on_time": f"at most {target.minutes:g} minutes late",
         "early": f"over {target.minutes:g} minutes early",
         "ready": "ready for the next trip",
     }
@@ -101,7 +91,7 @@ def check_table(check: Check, target: Target) -> Table:
     def cell(share: Estimate, form: str = ".1f", unit: str = "%") -> str:
         return with_interval(share.scaled(100), form, unit)
 
-    return ["later trips", "today", "advised", "difference, points"], [
+    return ["later trips", "today", "needed", "difference, points"], [
         [measures(target)[name], cell(s.today), cell(s.advised), cell(s.difference, "+z.1f", "")]
         for name, s in check.shares.items()
     ]
@@ -115,7 +105,7 @@ def check_notes(check: Check) -> list[str]:
         f"{check.minutes_today:.1f} to {check.minutes_advised:.1f} minutes. Brackets hold 95% "
         "intervals, which count days and not trips.",
         "A vehicle is ready if it has arrived and made its turn by the end of the layover. The "
-        "advised layover is a least one, while today's is all that the block left, which can be "
+        "needed layover is a least one, while today's is all that the block left, which can be "
         "more.",
     ]
 
@@ -139,8 +129,8 @@ def cost_table(cost: Cost) -> Table:
 def cost_notes(cost: Cost) -> list[str]:
     return [
         f"{cost.day} is a day of middling size. Of its {counted(cost.trips, 'trip')}, "
-        f"{cost.longer:,} get longer, {cost.shorter:,} get shorter, and {cost.unadvised:,} have no "
-        "advice and keep their times.",
+        f"{cost.longer:,} get longer, {cost.shorter:,} get shorter, and {cost.unadvised:,} were too "
+        "little observed and keep their times.",
         "Each re-blocking takes the fewest vehicles, and with those the fewest paid hours. It has "
         "no limit on the fleet or on a block's length, and knows nothing of drivers, so compare "
         "the re-blockings with each other. Departures stay where they are, and moving some may "
@@ -157,23 +147,23 @@ def method_notes(review: Review) -> list[str]:
         "it leaves out knock-on delay, the wait for a late vehicle, and takes in a late departure "
         "from any other cause. A trip with no actual arrival is not observed, and any delay that "
         "it passed on counts as the next trip's own.",
-        f"The advised running time is the least that has {share} of trips at most "
-        f"{target.minutes:g} minutes late, and is never below the median. The advised layover is "
+        f"The needed running time is the least that had {share} of trips at most "
+        f"{target.minutes:g} minutes late, and is never below the median. The needed layover is "
         f"the least turn, plus the recovery time that has the vehicle ready after {share} of "
         "trips.",
-        f"A band has a long tail if the advised time is over {target.minutes:g} minutes above the "
+        f"A band has a long tail if the needed time is over {target.minutes:g} minutes above the "
         "median. Most of its trips would then be early, so look for what holds up the slow ones "
         "before adding time to all.",
         "Bands go by the timetabled departure. A new one begins only where running times differ by "
         f"more than chance would explain. {enough(target)}",
     ]
-    if review.as_run is not None:
-        own = trips.dropna(subset="ran").eval(f"ran <= timetabled + {target.minutes}").mean()
-        notes.append(
-            f"Over all the days, {own:.1%} of observed trips were on time by their running time "
-            f"alone, and {review.as_run:.1%} with knock-on delay. Expect some such gap under the "
-            "advice too."
-        )
+    seen = trips.dropna(subset="ran")
+    own = (seen["ran"] <= seen["timetabled"] + target.minutes).mean()
+    notes.append(
+        f"Over all the days, {own:.1%} of observed trips were not late by their running time "
+        f"alone, and {(seen['arrived'] <= target.minutes).mean():.1%} with knock-on delay. Expect "
+        "some such gap with the needed times too."
+    )
     if held := int(trips["held"].sum()):
         notes.append(
             f"Left out: {counted(held, 'trip')} that the import held for a vehicle still on its "
@@ -210,7 +200,7 @@ def timetabled(band: Any) -> str:
     return "–".join(dict.fromkeys(ends))
 
 
-def advised(band: Any) -> str:
+def needed(band: Any) -> str:
     return minutes(band["running_time"]) + "*" * (band["note"] == LONG_TAIL) or "too little"
 
 
@@ -225,13 +215,13 @@ def most_short(bands: pd.DataFrame, target: Target, count: int) -> pd.DataFrame:
 
 
 def short_table(bands: pd.DataFrame) -> Table:
-    return ["trips", "on time today", "today", "median seen", "advised"], [
+    return ["trips", "not late today", "today", "median seen", "needed"], [
         [
             f"{pattern_name(band)}, {band_name(band)}",
             f"{band['on_time_today']:.0%}",
             timetabled(band),
             minutes(band["p50"]),
-            advised(band),
+            needed(band),
         ]
         for band in bands.to_dict("records")
     ]

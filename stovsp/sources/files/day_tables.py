@@ -27,6 +27,7 @@ from stovsp.problem.sizes import (
     MAX_TYPES,
     check_size,
 )
+from stovsp.problem.stretch import BEFORE_ADVICE
 from stovsp.problem.timetable import Timetable
 from stovsp.problem.transfers import Transfer
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
@@ -50,6 +51,7 @@ FORMS = {
             "shift_later",
             "km",
             "cancel_cost",
+            BEFORE_ADVICE,
             "date",
         ),
         keep_others=True,
@@ -147,6 +149,7 @@ def task_columns(
     )
     turn = table.numbers("min_turn", 0, MAX_MINUTES, optional=True)
     bounds = {"shift_earlier": MAX_SHIFT, "shift_later": MAX_SHIFT, "cancel_cost": MAX_COST}
+    bounds[BEFORE_ADVICE] = MAX_MINUTES
     # A column km may be there for people to read, so it need be sound only where it is used.
     if measured:
         bounds["km"] = MAX_MINUTES

@@ -12,8 +12,9 @@ from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.schedule import Schedule, assigned
-from stovsp.problem.sizes import MAX_TASKS
+from stovsp.problem.sizes import MAX_MINUTES, MAX_TASKS
 from stovsp.problem.stops import as_run, housed
+from stovsp.problem.stretch import added_minutes
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.simulation.metrics import run_schedule
 from stovsp.sources.files.day_tables import known_tasks
@@ -121,6 +122,16 @@ def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, s
     return read_table(source, form, reading, "schedule").lookup("task_id", "start")
 
 
+def advised_minutes(source: Path | pd.DataFrame, reading: Reading) -> dict[str, float]:
+    """The running time of each task that has an advised one."""
+    form = replace(_FORM, optional=(*_FORM.optional, "advised_minutes"))
+    table = read_table(source, form, reading, "schedule")
+    minutes = table.numbers("advised_minutes", 0, MAX_MINUTES, optional=True)
+    check_tables(table)
+    given = ~np.isnan(minutes)
+    return dict(zip(table["task_id"][given], minutes[given].tolist(), strict=True))
+
+
 def schedule_frame(day: Day, schedule: Schedule, times: str = "clock") -> pd.DataFrame:
     """A row for each task. The empty run and the idle time are those before it.
 
@@ -153,6 +164,7 @@ def _running_frame(day: Day, schedule: Schedule, times: str) -> pd.DataFrame:
         **({} if schedule.block_ids is None else {"block": schedule.block_ids}),
         **tasks.local_times(times),
         **({} if schedule.shift is None else {"shift_minutes": schedule.shift}),
+        **_advised(tasks),
         **_places(tasks),
         "empty_run_minutes": empty.round(2) + 0.0,
         "idle_minutes": idle.round(2) + 0.0,
@@ -166,6 +178,12 @@ def _running_frame(day: Day, schedule: Schedule, times: str) -> pd.DataFrame:
     if schedule.late.any():
         columns["leaves_late"] = schedule.leaves_late
     return pd.DataFrame(columns).iloc[np.concatenate(schedule.runs)].reset_index(drop=True)
+
+
+def _advised(tasks: Timetable) -> dict[str, np.ndarray]:
+    if not (changed := added_minutes(tasks) != 0).any():
+        return {}
+    return {"advised_minutes": np.where(changed, tasks.length.round(4), np.nan)}
 
 
 def _places(tasks: Timetable) -> dict[str, np.ndarray]:

@@ -117,8 +117,9 @@ def _with_parts_retimed(blocking: Blocking) -> set[str]:
     """The feed's blocks whose parts, under one id, shifts could run together or make overlap."""
     part = {task: i for i, (_, tasks) in enumerate(blocking.blocks) for task in tasks}
     tasks = blocking.tasks.assign(part=blocking.tasks["task_id"].map(part))
-    before = tasks.groupby("block_id")[["end", "retimed", "part"]].shift()
-    gap, change = tasks["start"] - before["end"], tasks["retimed"] - before["retimed"]
+    before = tasks.groupby("block_id")[["end", "retimed", "added", "part"]].shift()
+    gap = tasks["start"] - before["end"]
+    change = tasks["retimed"] - before["retimed"] - before["added"]
     near = np.minimum(gap, gap + change) <= PULL_IN_AFTER
     return set(tasks["block_id"][near & (change != 0) & (tasks["part"] != before["part"])]) - {""}
 
@@ -136,7 +137,7 @@ def _blocks_left_alone(blocking: Blocking, trips: Mapping[str, Trip], moved: set
             "%d block(s) also have trips that the schedule lacks; those keep their old ids",
             len(split),
         )
-    retimed = set(blocking.tasks["task_id"][blocking.tasks["retimed"] != 0]) - moved
+    retimed = blocking.with_new_times - moved
     if shared := (kept - {""}) & {trips[task].block for task in retimed if task in trips}:
         log.warning(
             "%d retimed block(s) also have trips that the schedule lacks, which do not move and "

@@ -13,7 +13,7 @@ from stovsp.sources.gtfs.block_ids import Named, Trip
 from stovsp.sources.gtfs.rewrite import date_text
 
 Dates = frozenset[int]  # ordinals
-Form = tuple[str, str, float]  # task, block and shift
+Form = tuple[str, str, float, float]  # task, block, shift and added minutes
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,14 @@ class Copy:
     """A trip as it runs on some dates. One copy of a trip may have the trip's own id.
 
     `task` is the trip's id, or for a trip with frequencies that of one run. `shift` is the minutes
-    by which its stop times move.
+    by which its stop times move, and `added` those by which it takes longer.
     """
 
     id: str
     task: str
     block: str
     shift: float
+    added: float
     service: str
     dates: Dates
 
@@ -42,7 +43,7 @@ class Service:
 
 def unchanged(name: str, trip: Trip) -> list[Copy]:
     """The copies of a trip that runs as the feed has it."""
-    return [Copy(name, name, trip.block, 0, trip.service, trip.dates)]
+    return [Copy(name, name, trip.block, 0, 0, trip.service, trip.dates)]
 
 
 def make_copies(
@@ -59,15 +60,15 @@ def make_copies(
     cancelled: dict[str, Dates] = defaultdict(frozenset)
     join, less = cache(frozenset.union), cache(frozenset.difference)  # trips share their dates
     for each in named:
-        runs = each.blocking.tasks[["task_id", "trip_id", "shift"]]
-        for task, trip, shift in runs.itertuples(index=False):
+        runs = each.blocking.tasks[["task_id", "trip_id", "shift", "added"]]
+        for task, trip, shift, added in runs.itertuples(index=False):
             if task in each.blocking.cancelled:
                 cancelled[trip] = join(cancelled[trip], each.blocking.dates)
                 forms.setdefault(trip, {})
                 continue
-            form = task, each.block_of.get(task, ""), shift
+            form = task, each.block_of.get(task, ""), shift, added
             forms[trip][form] = join(forms[trip].get(form, frozenset()), each.blocking.dates)
-    old = {name: (name, trip.block, 0.0) for name, trip in trips.items()}
+    old = {name: (name, trip.block, 0.0, 0.0) for name, trip in trips.items()}
     apart = whole_services and any(set(planned) != {old[name]} for name, planned in forms.items())
     if apart:
         touched = {trips[name].service for name in forms}

@@ -66,9 +66,8 @@ def export_gtfs(
         "trips": len({task for each in planned for task in _running(each)}),
         "trips_copied": sum(copy.id != name for name, each in copies.items() for copy in each),
     }
-    if any(each.schedule.shift is not None for each in schedules):
-        moved = (each.tasks["task_id"][each.tasks["retimed"] != 0] for each in planned)
-        counts["trips_moved"] = len(set().union(*moved))
+    if any(each.schedule.shift is not None or each.advised for each in schedules):
+        counts["trips_moved"] = len({task for each in planned for task in each.with_new_times})
     counts |= _replanned_counts(planned)
     if lone:
         return counts
@@ -109,7 +108,8 @@ def _replanned_counts(planned: Sequence[Blocking]) -> dict[str, int]:
 def _overlapping(blocking: Blocking) -> Iterator[str]:
     """The late tasks that start, as the feed is written, while their block is still on a trip."""
     tasks = blocking.tasks.set_index("task_id")
-    start, end = ((tasks[column] + tasks["retimed"]).to_dict() for column in ("start", "end"))
+    start = (tasks["start"] + tasks["retimed"]).to_dict()
+    end = (tasks["end"] + tasks["retimed"] + tasks["added"]).to_dict()
     for _, block in blocking.blocks:
         busy_until = accumulate((end[task] for task in block), max)
         for task, busy in zip(block[1:], busy_until, strict=False):

@@ -27,7 +27,7 @@ class Dated:
     """A schedule, the date that it was made for, and what messages call it.
 
     The `day` is needed only to tell what happens between its trips. `starts` has the
-    times that a retimed schedule shows.
+    times that a retimed schedule shows, and `advised` the running times that replace the feed's.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Dated:
     schedule: Schedule
     day: Day | None = None
     starts: Mapping[str, str] = field(default_factory=dict)
+    advised: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class Blocking:
     """The blocks for some `dates` (ordinals), each as its name and its tasks in order.
 
     `tasks` has every run of the trips that they touch, and `services` all that run on any date.
-    Its times are the feed's. `retimed` is the part of a run's `shift` that the schedule asks for.
+    Its times are the feed's. `retimed` is the part of a run's `shift` that the schedule asks for,
+    and `added` the minutes by which it is to take longer.
     """
 
     dates: frozenset[int]
@@ -55,6 +57,10 @@ class Blocking:
     def cancelled(self) -> set[str]:
         """Those of `tasks` that do not run on these dates."""
         return {task for each in self.schedules for task in each.schedule.cancelled}
+
+    @cached_property
+    def with_new_times(self) -> set[str]:
+        return set(self.tasks["task_id"][self.tasks[["retimed", "added"]].any(axis=1)])
 
     @cached_property
     def late(self) -> set[str]:
@@ -179,5 +185,8 @@ def _tasks(feed: Feed, schedules: list[Dated], running: pd.DataFrame, spans: Spa
             owner[moved[0, 0]].name,
         )
     tasks["shift"] += tasks["retimed"]
+    advised = {task: minutes for each in schedules for task, minutes in each.advised.items()}
+    added = tasks["task_id"].map(advised).astype(float) - (tasks["end"] - tasks["start"])
+    tasks["added"] = (60 * added.fillna(0)).round() / 60
     tasks = tasks.sort_values("task_id")
     return tasks.iloc[make_timetable(dict(tasks[_PLACED]))[1]]

@@ -39,6 +39,10 @@ class Changes:
         return dict(zip(self._runs["task_id"], self._runs["start"], strict=True))
 
     @cached_property
+    def lengths(self) -> dict[str, float]:
+        return dict(zip(self._runs["task_id"], self._runs.eval("end - start"), strict=True))
+
+    @cached_property
     def written(self) -> dict[str, float]:
         """When each trip starts in stop_times.txt, which for one with frequencies is a pattern."""
         starts = self._runs["start"] - self._runs["shift"] + self._runs["retimed"]
@@ -60,10 +64,11 @@ def _renamed(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
 def _stop_time(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
     new = _renamed(changes, row, copies)
     copy = copies["trip_id"]
-    for column in (*TIMES, *WINDOWS) if copy.shift else ():
+    for column in (*TIMES, *WINDOWS) if copy.shift or copy.added else ():
         if row.get(column) and (minutes := stop_time(read_id(row[column]))) >= 0:
             start = changes.written[read_id(row["trip_id"])]
             minutes += DAY * (minutes < start - DAY / 2)  # a clock that restarts at midnight
+            minutes += copy.added * _share_run(minutes - start, changes.lengths[copy.task])
             seconds = round(60 * (minutes + copy.shift))
             if seconds < 0 and (early := round(changes.starts[copy.task] - start - copy.shift)) > 0:
                 raise InputError(
@@ -74,6 +79,11 @@ def _stop_time(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
             # A run that leaves at midnight may arrive before it.
             new[column] = time_text(max(seconds, 0) / 60)
     return new
+
+
+def _share_run(since_start: float, length: float) -> float:
+    """A wait at the first stop is no part of the run, and one at the last comes after it all."""
+    return min(max(since_start / length, 0), 1) if length else 0
 
 
 def _frequency(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row | None:
@@ -149,7 +159,7 @@ def following_edits(changes: Changes) -> Edits:
     differ = {
         trip
         for trip, copies in changes.copies.items()
-        if not copies or any(copy.id != trip or copy.shift for copy in copies)
+        if not copies or any(copy.id != trip or copy.shift or copy.added for copy in copies)
     }
     references = dict(TRIP_REFERENCES)
     for name in feed.others:

@@ -28,11 +28,8 @@ class Target:
         return max(20, _up(2 / (1 - self.share)))
 
     def within(self, ran: np.ndarray) -> float:
-        """The time within which a further trip like these runs, with a chance of at least `share`.
-
-        That trip is as likely to take any of n + 1 ranks, so the plain percentile would fall short.
-        """
-        return float(np.sort(ran)[_up(self.share * (len(ran) + 1)) - 1])
+        """The least time within which `share` of these trips ran."""
+        return float(np.sort(ran)[_up(self.share * len(ran)) - 1])
 
 
 def advise(trips: pd.DataFrame, target: Target) -> pd.DataFrame:

@@ -39,19 +39,26 @@ class Check:
     minutes_advised: float
 
 
-def check_later(trips: pd.DataFrame, target: Target, start: datetime.date | None) -> Check | None:
-    """By default on the last third of the dates. None if no later trip gets advice."""
+def first_checked(trips: pd.DataFrame, start: datetime.date | None) -> datetime.date | None:
+    """By default the last third of the dates are. A single date leaves none to check."""
     dates = sorted(set(trips["date"]))
     if start is None:
-        if len(dates) <= FEWEST_DAYS:
-            return None
-        start = dates[max(len(dates) - len(dates) // 3, FEWEST_DAYS)]
+        earlier = min(max(len(dates) - len(dates) // 3, FEWEST_DAYS), len(dates) - 1)
+        return dates[earlier] if earlier else None
     earlier = sum(date < start for date in dates)
-    if not FEWEST_DAYS <= earlier < len(dates):
+    if not 0 < earlier < len(dates):
         raise InputError(
-            f"a check from {start} needs {FEWEST_DAYS} earlier days and a later one, and has "
+            f"a check from {start} needs an earlier day and a later one, and has "
             f"{earlier} and {len(dates) - earlier}: the days run from {dates[0]} to {dates[-1]}"
         )
+    return start
+
+
+def check_later(trips: pd.DataFrame, target: Target, start: datetime.date) -> Check | None:
+    """None if no later trip gets advice."""
+    earlier = trips["date"][trips["date"] < start].nunique()
+    if earlier < FEWEST_DAYS:
+        return None
     seen = later_trips(trips, target, start)
     if (later := seen.dropna(subset="running_time")).empty:
         return None
@@ -81,7 +88,7 @@ def _shares(today: pd.Series, advised: pd.Series, dates: pd.Series) -> Shares:
     return Shares(len(today), share(today, dates), share(advised, dates), share(gain, dates, -1))
 
 
-def share(values: pd.Series, dates: pd.Series, least: float = 0) -> Estimate:
+def share(values: pd.Series, dates: pd.Series, least: float = 0, most: float = 1) -> Estimate:
     """The mean over trips. A day's trips share its luck, so the interval counts days.
 
     Each day stands for what it adds to the ratio of the two totals (the delta method).
@@ -92,4 +99,4 @@ def share(values: pd.Series, dates: pd.Series, least: float = 0) -> Estimate:
     # Days that never differed cannot show a share to be certain.
     if found.low is None or found.high is None or np.ptp(added) < 1e-12:
         return Estimate(mean)
-    return Estimate(mean, max(found.low, least), min(found.high, 1.0))
+    return Estimate(mean, max(found.low, least), min(found.high, most))

@@ -1,4 +1,4 @@
-"""Running times from history: the advice, its check on later days, and its cost."""
+"""Running times from history: those that today's vehicles allow, and those that a target needs."""
 
 import datetime
 from collections.abc import Sequence
@@ -6,42 +6,57 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from stovsp.errors import InputError
 from stovsp.problem.day import Day
-from stovsp.simulation.metrics import run_schedule
 from stovsp.study.runtimes.advice import Target, advise, with_advice
-from stovsp.study.runtimes.check import Check, check_later
+from stovsp.study.runtimes.check import Check, check_later, first_checked
 from stovsp.study.runtimes.cost import Cost, cost_of, representative
+from stovsp.study.runtimes.fitting import Aim, Fit, fit
+from stovsp.study.runtimes.trial import Trial, fitted_trips, trial_of
 from stovsp.study.runtimes.trips import trips_of
 
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """`trips` carry the advice of `bands`, which comes from all the days.
+    """`fit` serves the `aim` on one day, and `trial` is its check on later days.
 
-    `as_run` is the share of observed trips that really arrived on time, knock-on delay and all.
+    `bands` have what the `target` needs, with their own `check` and `cost`, and `trips` carry that.
+    Both come from all the days.
     """
 
-    target: Target
     trips: pd.DataFrame
+    aim: Aim
+    fit: Fit
+    trial: Trial | None
+    target: Target
     bands: pd.DataFrame
     check: Check | None
     cost: Cost | None
-    as_run: float | None
 
 
-def review(days: Sequence[Day], on_time: float, check_from: datetime.date | None) -> Review:
-    target = Target(on_time, days[0].rules.on_time_minutes)
-    trips = pd.concat(map(trips_of, days), ignore_index=True)
-    check, bands = check_later(trips, target, check_from), advise(trips, target)
-    cost = cost_of(representative(days), bands) if bands["running_time"].notna().any() else None
-    return Review(target, with_advice(trips, bands), bands, check, cost, _as_run(days, target))
-
-
-def _as_run(days: Sequence[Day], target: Target) -> float | None:
-    met = seen = 0
-    for day in days:
-        if day.current is None or day.outcomes is None:
-            return None
-        late = run_schedule(day.graph, day.current, day.outcomes).lateness[day.outcomes.observed]
-        met, seen = met + int((late.round(6) <= target.minutes).sum()), seen + len(late)
-    return met / seen
+def review(
+    days: Sequence[Day],
+    target: Target,
+    aim: Aim,
+    check_from: datetime.date | None,
+    timetable: Day | None,
+) -> Review:
+    trips, usual = pd.concat(map(trips_of, days), ignore_index=True), representative(days)
+    start = first_checked(trips, check_from)
+    fitted = fit(timetable or usual, trips, aim)
+    if timetable and not fitted.known.any():
+        raise InputError(
+            f"{timetable.name}: no trip has the route, origin and destination of one that was "
+            "observed. Import the history with --feed, so that both name places alike"
+        )
+    bands = advise(trips, target)
+    return Review(
+        trips=with_advice(trips, bands),
+        aim=aim,
+        fit=fitted,
+        trial=trial_of(fitted_trips(days, trips, aim, start), aim.window) if start else None,
+        target=target,
+        bands=bands,
+        check=check_later(trips, target, start) if start else None,
+        cost=cost_of(usual, bands) if bands["running_time"].notna().any() else None,
+    )

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.problem.blocks import block_ends
 from stovsp.problem.day import Day
+from stovsp.simulation.kernel import propagate
 from stovsp.study.repeats import distinct_days
+from stovsp.study.runtimes.room import layovers
 
 log = logging.getLogger(__name__)
 
@@ -51,34 +52,49 @@ def recorded_days(days: Sequence[Day], only: str | None) -> list[Day]:
     return sorted(seen, key=lambda day: (day.rules.date, day.name))
 
 
-def trips_of(day: Day) -> pd.DataFrame:
-    """A row for each task, in the day's order. What is not known is NaN.
+def line_of(trips: pd.DataFrame) -> pd.Series:
+    """Each trip's route in words, or its leg where it has none."""
+    legs = trips["origin"] + " → " + trips["destination"]
+    return ("route " + trips["route"]).where(trips["route"] != "", legs)
 
-    `ran` is the observed running time: from when the trip was both due and had its vehicle, to
-    when it arrived. `layover` is what today's block leaves before its next trip, less any empty
-    run. A `held` trip's start was moved by the import, so its timetabled time is not the real one.
+
+def timetable_of(day: Day) -> pd.DataFrame:
+    """A row for each task, in the day's order.
+
+    A `held` trip's start was moved by the import, so its timetabled time is not the real one.
     """
-    tasks, graph, outcome = day.tasks, day.graph, day.outcomes
-    assert outcome is not None
-    blank, layover = np.full(len(tasks), ""), np.full(len(tasks), np.nan)
-    held = tasks.columns.get("held_from", blank) != ""
-    ran = tasks.length + outcome.own_end_delay(tasks.length)[:, 0]
-    if day.current:
-        links = graph.links_of(day.current)
-        links = links[~block_ends(graph, day.current)[links.tail] & np.isfinite(links.idle)]
-        layover[links.tail] = links.idle + graph.turn[links.tail]
+    tasks, blank = day.tasks, np.full(len(day.tasks), "")
     return pd.DataFrame(
         {
             "date": day.rules.date,
+            "task_id": tasks.ids,
             "route": tasks.route,
             "direction": tasks.columns.get("direction_id", blank).astype(str),
             "origin": tasks.origin,
             "destination": tasks.destination,
             "leaves": tasks.start + tasks.start_offset,
             "timetabled": tasks.length,
-            "ran": np.where(outcome.observed[:, 0] & ~held, ran, np.nan),
-            "turn": graph.turn,
-            "layover": layover,
-            "held": held,
+            "turn": day.graph.turn,
+            "held": tasks.columns.get("held_from", blank) != "",
         }
     ).round(6)  # so that a sum of seconds is never taken for more than its whole minute
+
+
+def trips_of(day: Day) -> pd.DataFrame:
+    """The timetable, with how each trip ran. What is not known is NaN.
+
+    `ran` is the observed running time: from when the trip was both due and had its vehicle, to
+    when it arrived. `arrived` is how late that was, knock-on delay and all. `layover` is what
+    today's block leaves before its next trip, less any empty run.
+    """
+    trips, outcome = timetable_of(day), day.outcomes
+    assert outcome is not None
+    own = arrived = outcome.own_end_delay(day.tasks.length)[:, 0]
+    if day.current:
+        arrived = propagate(day.graph, day.current, outcome)[1][:, 0] - day.tasks.end
+    seen = outcome.observed[:, 0] & ~trips["held"]
+    return trips.assign(
+        ran=np.where(seen, day.tasks.length + own, np.nan),
+        arrived=np.where(seen, arrived, np.nan),
+        layover=layovers(day.graph, day.current) if day.current else np.nan,
+    ).round(6)

@@ -1,0 +1,220 @@
+"""The advised timetable in words and tables: what it gains, and what it spends."""
+
+import pandas as pd
+
+from stovsp.problem.check import ROUNDING
+from stovsp.report.contrast import worse_in_words
+from stovsp.report.words import KeyFigure, Table, counted, with_interval
+from stovsp.study.contrast import direction
+from stovsp.study.figures import FIGURES
+from stovsp.study.runtimes.fitting import Fit
+from stovsp.study.runtimes.forecast import Window
+from stovsp.study.runtimes.review import Review
+from stovsp.study.runtimes.trial import RIVALS, Trial
+from stovsp.study.runtimes.trips import line_of
+
+ON_PAPER = "No vehicle arrives any sooner: this is a truer timetable, and no saving of delay."
+_SHARES = ("on_time", "late", "early")
+
+
+def answer(review: Review) -> str:
+    fit, trial = review.fit, review.trial
+    whose = "today's" if fit.has_today else "the fewest"
+    within = f"Within {whose} vehicles and {'allowed ' * _pays_more(fit)}hours"
+    if not fit.change.any():
+        why = "can change" if fit.wanted.any() else "needs to change"
+        return f"{within}, no running time of {fit.day.name} {why}."
+    most = f"the most minutes change on {by_line(fit).index[0]}"
+    if trial is None:
+        changed = counted(int((fit.change != 0).sum()), "running time")
+        return f"{within}, {changed} would change, unchecked on any later day, and {most}."
+    advised, today, flat = (trial.means[name]["on_time"] for name in ("advised", *RIVALS))
+    return (
+        f"{within}, advised running times would have put {advised:.1%} of trips on time on "
+        f"{counted(trial.days, 'later day')}, against {today:.1%} today and {flat:.1%} with flat "
+        f"padding, and {most}."
+    )
+
+
+def _pays_more(fit: Fit) -> bool:
+    return "paid_hours" in fit.spent.worse
+
+
+def finding(review: Review) -> list[str]:
+    lines = [answer(review)]
+    if review.fit.change.any():
+        lines += [*verdict(review), spent_in_words(review.fit), ON_PAPER]
+    return [*lines, records_in_words(review)]
+
+
+def verdict(review: Review) -> list[str]:
+    if (trial := review.trial) is None:
+        return []
+    said = []
+    for rival, name in zip(RIVALS, ("today's timetable", "flat padding"), strict=True):
+        gain = trial.differences[rival]["on_time"]
+        way = {1: "beats", -1: "loses to", 0: "cannot be told from"}[direction(gain)]
+        points = with_interval(gain.scaled(100), "+z.1f", " points", "95% interval ")
+        said.append(f"{way} {name}, at {points}")
+    labels, today, advised = measures(review.aim.window), *_both(trial)
+    moves = (f"{labels[n]} from {today[n]:.1%} to {advised[n]:.1%}" for n in ("late", "early"))
+    return [f"The advice {', and '.join(said)}.", f"It takes trips {', and '.join(moves)}."]
+
+
+def _both(trial: Trial) -> tuple[dict[str, float], dict[str, float]]:
+    return trial.means["today"], trial.means["advised"]
+
+
+def records_in_words(review: Review) -> str:
+    dates = review.trips["date"]
+    text = (
+        f"{review.trips['ran'].count():,} of {counted(len(dates), 'trip')} were observed, on "
+        f"{counted(dates.nunique(), 'day')} from {dates.min()} to {dates.max()}."
+    )
+    if len({date.weekday() < 5 for date in set(dates)}) > 1:
+        text += (
+            " Weekdays and weekends are taken together. If they run differently, the advice fits "
+            "neither: ask for each with --only."
+        )
+    return text
+
+
+def spent_in_words(fit: Fit) -> str:
+    change, (today, advised) = fit.change, _layover_hours(fit)
+    text = (
+        f"On {fit.day.name}, {counted(int((change > 0).sum()), 'trip')} would get "
+        f"{counted(int(change.clip(min=0).sum()), 'minute')} more, and {(change < 0).sum():,} "
+        f"would get {-change.clip(max=0).sum():,} less. No departure moves, so timetabled layover "
+        f"goes from {today:,.1f} to {advised:,.1f} hours."
+    )
+    kept = " Every layover of 5, 15, 30 or 45 minutes stays at least that long." * fit.keeps_breaks
+    return f"{text}{kept} {worse_in_words(fit.spent, ' than today')}".strip()
+
+
+def _layover_hours(fit: Fit) -> tuple[float, float]:
+    layover = fit.trips["layover"]
+    return layover.sum() / 60, (layover - fit.change).sum() / 60
+
+
+def measures(window: Window) -> dict[str, str]:
+    return {
+        "on_time": "on time",
+        "late": f"over {counted(window.late, 'minute', 'g')} late",
+        "early": f"over {counted(window.early, 'minute', 'g')} early",
+        "ahead": "minutes early, a trip",
+        "off": "minutes early or late, a trip",
+    }
+
+
+def _marked(worsening: float) -> str:
+    return "worse" if worsening > 0.05 else "better" if worsening < -0.05 else ""
+
+
+def key_figures(review: Review) -> list[KeyFigure]:
+    figures, labels = [], measures(review.aim.window)
+    for name in _SHARES if review.trial else ():
+        assert review.trial
+        today, advised = _both(review.trial)
+        way = direction(review.trial.differences["today"][name]) * (-1 if name == "on_time" else 1)
+        values = f"{advised[name]:.1%}", f"{today[name]:.1%}"
+        figures.append(KeyFigure(labels[name], *values, _marked(way)))
+    shown = "hours of layover", "paid hours", "vehicles"
+    rows = {row[0]: row for row in spent_table(review.fit)[1]}
+    return figures + [
+        KeyFigure(name, rows[name][2], rows[name][1], rows[name][3]) for name in shown
+    ]
+
+
+def spent_table(fit: Fit) -> Table:
+    """Today's figures beside the advised. A practice is listed only if it differs."""
+    trips, spent = fit.trips, fit.spent
+    running = trips["timetabled"].sum() / 60, (trips["timetabled"] + fit.change).sum() / 60
+    layover = _layover_hours(fit)
+    spare = trips["layover"] - trips["turn"]
+    tight = [int((each < 1 - ROUNDING).sum()) for each in (spare, spare - fit.change)]
+    rows = [
+        ["hours on trips", *(f"{hours:,.1f}" for hours in running), ""],
+        ["hours of layover", *(f"{h:,.1f}" for h in layover), _marked(layover[0] - layover[1])],
+        [
+            "layovers with no minute to spare",
+            *map("{:,}".format, tight),
+            _marked(tight[1] - tight[0]),
+        ],
+    ]
+    marks = dict.fromkeys(spent.better, "better") | dict.fromkeys(spent.worse, "worse")
+    for name in dict.fromkeys(["vehicles", "paid_hours", *marks]):
+        cells = [FIGURES[name].text(side.means[name]) for side in (spent.theirs, spent.ours)]
+        if name in ("vehicles", "paid_hours") or name in spent.worse or cells[0] != cells[1]:
+            rows.append([FIGURES[name].label, *cells, marks.get(name, "") * (cells[0] != cells[1])])
+    return [fit.day.name, "today", "advised", ""], rows
+
+
+def spent_notes(fit: Fit) -> list[str]:
+    notes = [
+        "Layover that becomes running time is time that late vehicles already spend on the road. "
+        "A driver's rest is unchanged unless vehicles then wait on the way to keep the new times."
+    ]
+    if short := int((fit.change != fit.wanted).sum()):
+        notes.append(
+            f"The limits hold back {counted(short, 'trip')} from the running time that would suit "
+            f"best, by {counted(int(abs(fit.wanted - fit.change).sum()), 'minute')} in all."
+        )
+    if unknown := int((~fit.known).sum()):
+        notes.append(
+            f"Nothing was observed on the route and ends of {counted(unknown, 'trip')}, which keep "
+            "their times."
+        )
+    return notes
+
+
+def trial_table(trial: Trial, window: Window) -> Table:
+    rows = []
+    for name, label in measures(window).items():
+        form, scale, digits = (".1%", 100, "+z.1f") if name in _SHARES else (".2f", 1, "+z.2f")
+        means = (format(trial.means[times][name], form) for times in (*RIVALS, "advised"))
+        gaps = (trial.differences[rival][name].scaled(scale) for rival in RIVALS)
+        rows.append([label, *means, *(with_interval(gap, digits) for gap in gaps)])
+    return ["later trips", "today", "flat", "advised", "against today", "against flat"], rows
+
+
+def trial_notes(trial: Trial) -> list[str]:
+    counted_in = (
+        "days, and not trips"
+        if trial.days > 1
+        else f"{counted(trial.groups, 'group')} of routes, so they leave out how days differ"
+    )
+    return [
+        f"For the check, each day from {trial.start} was given running times from the days before "
+        f"that date, within its own vehicles and hours. They are set against the real arrivals of "
+        f"{counted(trial.trips, 'trip')}, knock-on delay and all. Differences of shares are in "
+        f"points. Brackets hold 95% intervals, which count {counted_in}.",
+        f"Flat padding spreads the same total evenly over the trips, at {trial.added:+z.2f} minutes "
+        "each, and is held to no limit.",
+    ]
+
+
+def by_line(fit: Fit) -> pd.DataFrame:
+    """The minutes a day of each route or leg that changes, with the most changed first."""
+    minutes = pd.DataFrame(
+        {
+            "trips": 1,
+            "added": fit.change.clip(min=0),
+            "cut": -fit.change.clip(max=0),
+            "lacking": (fit.wanted - fit.change).clip(min=0),
+        }
+    )
+    lines = minutes.groupby(line_of(fit.trips)).sum()
+    moved = (lines["added"] + lines["cut"]).sort_values(ascending=False, kind="stable")
+    return lines.loc[moved.index[moved > 0]]
+
+
+def lines_table(review: Review, count: int) -> Table:
+    header = ["", "trips", "minutes added", "cut", "still lacking"]
+    lines = by_line(review.fit).head(count)
+    rows = [[str(name), *map("{:,}".format, cells)] for name, *cells in lines.itertuples()]
+    if review.trial:
+        header += ["on time today", "advised"]
+        shares = review.trial.by_line.reindex(lines.index).to_numpy()
+        for row, pair in zip(rows, shares, strict=True):
+            row += ["" if pd.isna(share) else f"{share:.0%}" for share in pair]
+    return header, rows
