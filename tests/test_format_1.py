@@ -10,7 +10,7 @@ import pytest
 import stovsp
 from stovsp.delays.source import Use
 from stovsp.sources.files.day_writer import write_days
-from stovsp.sources.files.schedule_files import read_schedule
+from stovsp.sources.files.schedule_files import advised_minutes, read_schedule
 from stovsp.sources.files.table import Reading
 
 FROZEN = Path(__file__).parent / "fixtures" / "format-1"
@@ -129,3 +129,11 @@ def test_a_day_with_practices_berths_used_blocks_and_several_types(tmp_path):
         apart = pd.DataFrame({"task_id": list("ABCDE"), "vehicle": list("12345")})
         broken = {breach.rule for breach in stovsp.evaluate(each, apart).breaches}
         assert {"limit", "type_vehicles", "no_worse"} <= broken
+
+
+def test_advised_running_times():
+    folder = FROZEN.with_name("format-1-advised")
+    # Each trip takes 8 minutes more than was published, and t1 has since been given 6 of them.
+    result = stovsp.evaluate(folder / "day", folder / "schedule.csv")
+    assert result.figures["delay_minutes"] == pytest.approx(2 + 8)
+    assert advised_minutes(folder / "schedule.csv", Reading()) == {"t1": 36}

@@ -18,6 +18,7 @@ from stovsp.problem.limits import Breach
 from stovsp.problem.operations import Operations
 from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
+from stovsp.problem.stretch import added_minutes
 from stovsp.simulation.metrics import ENGINES, NOT_MODELLED
 from stovsp.solvers.exact import columns
 from stovsp.solvers.flow.pairwise import one_call_bound
@@ -124,6 +125,8 @@ def evaluate(
         notes.append("The dispatcher's draws come from these same scenarios, which flatters it.")
     if scenarios.source.assumed:
         notes.append("The delays are assumed, not observed.")
+    if added_minutes(given.tasks).any():
+        notes.append("Running times are as advised, which moves lateness on paper and saves none.")
     return Evaluation(
         day=given.name,
         scored_on=str(scenarios.source),

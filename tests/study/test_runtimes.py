@@ -65,17 +65,17 @@ def test_the_advice_by_hand(advice):
     # The way back was thrice held up by its bus, which is no part of its running time.
     assert [back[name] for name in names] == ["8:30", "9:00", 29, 30, 28, 28, -2, 2]
     assert (back["p95"], back["on_time_today"], back["note"]) == (28, 1, "")
-    assert advice.review.as_run == (12 + 28) / 58
+    assert f"{(12 + 28) / 58:.1%} with knock-on delay" in " ".join(advice.notes)
 
 
 def test_the_check_by_hand(advice):
-    # The first 20 days give 39 outward, with 5 to recover. All 29 would give 45.
+    # The first 20 days give 38 outward, with 5 to recover. All 29 would give 45.
     shares = advice.to_dict()["check"]["shares"]
     found = {
         name: (s["trips"], *(round(s[side]["mean"] * s["trips"]) for side in ("today", "advised")))
         for name, s in shares.items()
     }
-    assert found == {"on_time": (18, 9 + 2, 9 + 5), "early": (18, 0, 1), "ready": (9, 6, 5)}
+    assert found == {"on_time": (18, 9 + 2, 9 + 4), "early": (18, 0, 1), "ready": (9, 6, 4)}
 
 
 def test_the_cost_by_hand(advice):
@@ -85,6 +85,8 @@ def test_the_cost_by_hand(advice):
     assert [(n.vehicles, round(60 * n.paid_hours)) for n in needs] == [
         (1, 100), (1, 100), (1, 78 + 20), (2, 45 + 28 + 40),
     ]  # fmt: skip
+    said = "running times make that 1, and the needed layovers then make it 2"
+    assert said in " ".join(advice.summary)
     assert (cost.longer, cost.shorter, cost.unadvised) == (1, 1, 0)
 
 
@@ -146,10 +148,10 @@ def test_every_band_has_enough(seed):
     assert all(band.sum() >= 20 and len(set(dates[band])) >= 3 for band in inside)
 
 
-def test_a_small_band_still_meets_the_target_on_further_trips():
-    # For uniform times, a time is its own chance of being met. Plain percentiles give 0.87.
-    draws = np.random.default_rng(0).random((2000, 24))
-    assert np.mean([Target(0.9, 0).within(row) for row in draws]) == pytest.approx(0.92, abs=0.005)
+@pytest.mark.parametrize("count", [20, 24, 29, 60])
+def test_the_needed_time_is_the_least_that_meets_the_target(count):
+    ran = np.random.default_rng(count).exponential(30, count)
+    assert Target(0.9, 0).within(ran) == min(t for t in ran if 10 * (ran <= t).sum() >= 9 * count)
 
 
 def test_intervals_allow_for_a_day_s_shared_luck():
@@ -173,7 +175,7 @@ def test_too_little_gets_no_advice():
     assert list(table["note"]) == ["", "too little observed", "too little observed"]
     assert list(table["running_time"].fillna(-1)) == [31, -1, -1]
     assert (found.review.cost.unadvised, found.review.check) == (3, None)
-    assert "too little for any advice" in stovsp.runtimes(days, 0.95).summary[-1]
+    assert "Too little was observed to say" in stovsp.runtimes(days, 0.95).summary[-1]
 
 
 def test_many_trips_on_two_days_are_too_little(tmp_path):
@@ -181,7 +183,7 @@ def test_many_trips_on_two_days_are_too_little(tmp_path):
     found = stovsp.runtimes([recorded(n, rows, [40] * 100) for n in range(2)])
     assert list(found.to_frame()["note"]) == ["too little observed"]
     found.save(tmp_path / "page.html")
-    assert "X → X (200 seen)" in (tmp_path / "page.html").read_text("utf-8")
+    assert "on at least 3 days" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_weekends_can_be_kept_apart_and_a_loss_is_said():
@@ -216,9 +218,17 @@ def test_the_command_writes_what_the_function_gives(shuttle, advice, tmp_path):
     printed = run_cli(*given, "--out", tmp_path / "t.csv", "--json").json
     assert {key: printed[key] for key in advice.to_dict()} == advice.to_dict()
     assert [row["route"] for row in read_rows(tmp_path / "t.csv")] == [f"'{ODD}"] * 2
-    assert "moves no vehicle sooner" in run_cli(*given, "--out", tmp_path / "t.xlsx").out
+    assert "No vehicle arrives any sooner" in run_cli(*given, "--out", tmp_path / "t.xlsx").out
     sheets = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None)
-    assert list(sheets) == ["running times", "check", "cost", "notes"]
+    assert list(sheets) == [
+        "running times",
+        "advised trips",
+        "advice spends",
+        "advice checked",
+        "check",
+        "cost",
+        "notes",
+    ]
     assert list(sheets["running times"]["route"]) == [ODD] * 2
     assert list(sheets["cost"]["vehicles"]) == [1, 1, 1, 2]
 
@@ -230,7 +240,7 @@ def test_the_command_writes_what_the_function_gives(shuttle, advice, tmp_path):
         ({"on_time": float("nan")}, "such as 0.9"),
         ({"only": "mondays"}, "should be one of weekdays"),
         ({"only": "sundays"}, "none of the sundays"),
-        ({"check_from": "2026-03-03"}, "has 1 and 4"),
+        ({"check_from": "2026-03-02"}, "has 0 and 5"),
         ({"check_from": "2027-01-01"}, "has 5 and 0"),
         ({"check_from": "soon"}, "is not a date"),
         ({"rules": {"date": None}}, "has no date"),
@@ -260,6 +270,16 @@ def test_the_page_fits_a_phone(advice, tmp_path):
         assert page.locator("h2").last.inner_text() == f"Route {ODD}"
         cells = page.locator("section").last.locator("td").all_inner_texts()
         assert cells[:6] == ["8:00–8:30", "29", "37/46", "30", "45*", "20→7"]
-        assert page.locator(".chart").count() == 1
+        assert page.locator("h1").inner_text() == "Running times of days, 2026-03-02 to 2026-03-30"
+        assert ODD in page.locator(".lead").inner_text()
+        shown = page.locator(".key-figures b").all_inner_texts()
+        assert shown[0] == f"{advice.review.trial.means['advised']['on_time']:.1%}"
+        assert page.locator(".chart").count() == 2
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
-        assert faults == []
+        # A band of half an hour has no whole hour inside it.
+        days = [recorded(n, [task("a", 830, 860)], [40 + n]) for n in range(20)]
+        stovsp.runtimes(days).save(tmp_path / "short.html")
+        page.goto((tmp_path / "short.html").as_uri())
+        ticks = page.locator(".chart").last.locator(".xtick")
+        assert ticks.all_text_contents() == ["13:00", "14:00"]
+        assert faults == [page.url]  # the request for the second page, and no error

@@ -24,15 +24,15 @@ def answer(review: Review) -> str:
     if not fit.change.any():
         why = "can change" if fit.wanted.any() else "needs to change"
         return f"{within}, no running time of {fit.day.name} {why}."
-    most = f"the most minutes change on {by_line(fit).index[0]}"
+    most = f"which change {by_line(fit).index[0]} most"
     if trial is None:
-        changed = counted(int((fit.change != 0).sum()), "running time")
-        return f"{within}, {changed} would change, unchecked on any later day, and {most}."
+        changed = counted(int((fit.change != 0).sum()), "new running time")
+        return f"{within}, the advice has {changed}, {most}, and no later day has checked it."
     advised, today, flat = (trial.means[name]["on_time"] for name in ("advised", *RIVALS))
     return (
-        f"{within}, advised running times would have put {advised:.1%} of trips on time on "
+        f"{within}, new running times, {most}, would have put {advised:.1%} of trips on time on "
         f"{counted(trial.days, 'later day')}, against {today:.1%} today and {flat:.1%} with flat "
-        f"padding, and {most}."
+        "padding."
     )
 
 
@@ -58,7 +58,11 @@ def verdict(review: Review) -> list[str]:
         said.append(f"{way} {name}, at {points}")
     labels, today, advised = measures(review.aim.window), *_both(trial)
     moves = (f"{labels[n]} from {today[n]:.1%} to {advised[n]:.1%}" for n in ("late", "early"))
-    return [f"The advice {', and '.join(said)}.", f"It takes trips {', and '.join(moves)}."]
+    return [
+        f"The advice {', and '.join(said)}.",
+        f"It takes trips {', and '.join(moves)}. Early running goes from {today['ahead']:.1f} to "
+        f"{advised['ahead']:.1f} minutes a trip.",
+    ]
 
 
 def _both(trial: Trial) -> tuple[dict[str, float], dict[str, float]]:
@@ -125,8 +129,13 @@ def key_figures(review: Review) -> list[KeyFigure]:
     ]
 
 
+def key_note(review: Review) -> str:
+    flat = "Flat padding spreads the same minutes evenly over all trips. " * bool(review.trial)
+    return flat + ON_PAPER
+
+
 def spent_table(fit: Fit) -> Table:
-    """Today's figures beside the advised. A practice is listed only if it differs."""
+    """Today's figures beside the advised. Only a loss is marked, as a gain is one on paper."""
     trips, spent = fit.trips, fit.spent
     running = trips["timetabled"].sum() / 60, (trips["timetabled"] + fit.change).sum() / 60
     layover = _layover_hours(fit)
@@ -134,18 +143,20 @@ def spent_table(fit: Fit) -> Table:
     tight = [int((each < 1 - ROUNDING).sum()) for each in (spare, spare - fit.change)]
     rows = [
         ["hours on trips", *(f"{hours:,.1f}" for hours in running), ""],
-        ["hours of layover", *(f"{h:,.1f}" for h in layover), _marked(layover[0] - layover[1])],
+        [
+            "hours of layover",
+            *(f"{h:,.1f}" for h in layover),
+            _marked(max(layover[0] - layover[1], 0)),
+        ],
         [
             "layovers with no minute to spare",
             *map("{:,}".format, tight),
-            _marked(tight[1] - tight[0]),
+            "worse" * (tight[1] > tight[0]),
         ],
     ]
-    marks = dict.fromkeys(spent.better, "better") | dict.fromkeys(spent.worse, "worse")
-    for name in dict.fromkeys(["vehicles", "paid_hours", *marks]):
+    for name in dict.fromkeys(["vehicles", "paid_hours", *spent.worse]):
         cells = [FIGURES[name].text(side.means[name]) for side in (spent.theirs, spent.ours)]
-        if name in ("vehicles", "paid_hours") or name in spent.worse or cells[0] != cells[1]:
-            rows.append([FIGURES[name].label, *cells, marks.get(name, "") * (cells[0] != cells[1])])
+        rows.append([FIGURES[name].label, *cells, "worse" * (name in spent.worse)])
     return [fit.day.name, "today", "advised", ""], rows
 
 
@@ -188,8 +199,8 @@ def trial_notes(trial: Trial) -> list[str]:
         f"that date, within its own vehicles and hours. They are set against the real arrivals of "
         f"{counted(trial.trips, 'trip')}, knock-on delay and all. Differences of shares are in "
         f"points. Brackets hold 95% intervals, which count {counted_in}.",
-        f"Flat padding spreads the same total evenly over the trips, at {trial.added:+z.2f} minutes "
-        "each, and is held to no limit.",
+        f"Flat padding spreads the same total evenly over the trips, at {trial.added:+z.2f} "
+        "minutes each, and is held to no limit.",
     ]
 
 

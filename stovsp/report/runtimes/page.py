@@ -1,5 +1,6 @@
 """The page of advice on running times."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -23,11 +24,12 @@ def runtimes_page(review: Review, name: str) -> str:
     lines = fitted.by_line(fit).head(_LISTED)
     opening = Part(
         "",
+        notes=[fitted.key_note(review)],
         items=[_opening_chart(review, lines)] if len(lines) else [],
         key_figures=fitted.key_figures(review),
     )
     spent = Item(table=fitted.spent_table(fit), half=True)
-    text = [fitted.spent_in_words(fit), fitted.ON_PAPER]
+    text = [fitted.spent_in_words(fit)]
     parts: list[Part | None] = [Part("What it spends", text, [spent], fitted.spent_notes(fit))]
     if len(lines):
         text = [f"These change most on {fit.day.name}. Any shares are those of the later days."]
@@ -117,9 +119,11 @@ def _through_the_day(trips: pd.DataFrame, bands: pd.DataFrame) -> go.Figure:
     add_line(
         drawn, "needed", hours, advised["running_time"].repeat(2), {"color": BLUE}, mode="lines"
     )
-    first, last = int(bands["from"].min() // 60), int(bands["until"].max() // 60)
-    ticks = list(range(first, last + 2, 1 + (last - first) // 6))
+    first, last = int(bands["from"].min() // 60), math.ceil(bands["until"].max() / 60)
+    ticks = list(range(first, last + 1, 1 + (last - first) // 6))
+    margin = 0.04 * (last - first)
     drawn.update_traces(hovertemplate="%{y} minutes")
+    drawn.update_xaxes(range=[first - margin, last + margin])  # so that some tick is in sight
     return drawn.update_xaxes(tickvals=ticks, ticktext=[clock_text(60 * hour) for hour in ticks])
 
 

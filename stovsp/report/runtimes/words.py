@@ -24,17 +24,19 @@ _BLOCKINGS = {
 
 
 def heading(target: Target) -> str:
-    return f"What {100 * target.share:g}% at most {target.minutes:g} minutes late would take"
+    return f"What a target of {100 * target.share:g}% would need"
 
 
 def finding(review: Review) -> list[str]:
-    opening = f"{heading(review.target)}, with no limit on vehicles:"
+    target = review.target
+    aim = f"{100 * target.share:g}% of trips at most {target.minutes:g} minutes late"
     if review.cost is None:
-        return [f"{opening} too little was observed to say. {enough(review.target)}"]
+        return [f"Too little was observed to say what it takes to have {aim}. {enough(target)}"]
     change = review.bands["change"].dropna()
     line = (
-        f"{opening} of {counted(len(change), 'time band')}, {(change >= 1).sum():,} would get more "
-        f"running time and {(change <= -1).sum():,} less."
+        f"To have {aim}, with no limit on vehicles, {(change >= 1).sum():,} of "
+        f"{counted(len(change), 'time band')} would need more running time, and "
+        f"{(change <= -1).sum():,} could do with less."
     )
     if thin := len(review.bands) - len(change):
         trips = review.bands["trips"][review.bands["change"].isna()].sum() / len(review.trips)
@@ -129,8 +131,8 @@ def cost_table(cost: Cost) -> Table:
 def cost_notes(cost: Cost) -> list[str]:
     return [
         f"{cost.day} is a day of middling size. Of its {counted(cost.trips, 'trip')}, "
-        f"{cost.longer:,} get longer, {cost.shorter:,} get shorter, and {cost.unadvised:,} were too "
-        "little observed and keep their times.",
+        f"{cost.longer:,} get longer, {cost.shorter:,} get shorter, and {cost.unadvised:,} were "
+        "too little observed and keep their times.",
         "Each re-blocking takes the fewest vehicles, and with those the fewest paid hours. It has "
         "no limit on the fleet or on a block's length, and knows nothing of drivers, so compare "
         "the re-blockings with each other. Departures stay where they are, and moving some may "

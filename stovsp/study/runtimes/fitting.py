@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.optimize import linprog
 from scipy.sparse import coo_array
 
+from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stretch import stretched
@@ -45,7 +46,7 @@ class Fit:
 
     @property
     def has_today(self) -> bool:
-        return self.day.current is not None
+        return self.day.today is not None
 
     @property
     def keeps_breaks(self) -> bool:
@@ -89,7 +90,7 @@ def fit(day: Day, past: pd.DataFrame, aim: Aim) -> Fit:
 
 def _held_to_today(day: Day) -> Day:
     """Aircraft have no drivers' breaks or berths to keep."""
-    if day.current is None:
+    if day.today is None:
         return day
     return day.with_rules(**{"no_worse" if day.stays_overnight else "like_today": True})
 
@@ -98,7 +99,7 @@ def best_changes(worth: np.ndarray, changes: np.ndarray, totals: list[Total]) ->
     """The one of `changes` for each task, with the most `worth` in all that the totals allow.
 
     The linear program leaves at most one task for each total between two changes. Those take the
-    smaller, which uses no more of any total.
+    best up to their mean, which uses no more of any total.
     """
     best = changes[worth.argmax(axis=1)]
     counted = np.unique(np.concatenate([total.tasks for total in totals]))
@@ -117,7 +118,7 @@ def best_changes(worth: np.ndarray, changes: np.ndarray, totals: list[Total]) ->
         method="highs-ds",
     )
     assert solved.success, solved.message
-    taken = solved.x > 1e-9
-    best[counted] = changes[-1]
-    np.minimum.at(best, task[taken], changes[option[taken]])
+    mean = np.bincount(row, solved.x * changes[option])
+    affordable = np.where(changes <= mean[:, None] + ROUNDING, worth[counted], -np.inf)
+    best[counted] = changes[affordable.argmax(axis=1)]
     return best

@@ -13,7 +13,7 @@ from stovsp.study.runtimes.check import Check, check_later, first_checked
 from stovsp.study.runtimes.cost import Cost, cost_of, representative
 from stovsp.study.runtimes.fitting import Aim, Fit, fit
 from stovsp.study.runtimes.trial import Trial, fitted_trips, trial_of
-from stovsp.study.runtimes.trips import trips_of
+from stovsp.study.runtimes.trips import at_places_of, trips_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ def review(
 ) -> Review:
     trips, usual = pd.concat(map(trips_of, days), ignore_index=True), representative(days)
     start = first_checked(trips, check_from)
-    fitted = fit(timetable or usual, trips, aim)
+    past = at_places_of(timetable, trips, days) if timetable else trips
+    fitted = fit(timetable or usual, past, aim)
     if timetable and not fitted.known.any():
         raise InputError(
             f"{timetable.name}: no trip has the route, origin and destination of one that was "

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
+from stovsp.problem.places import on_sphere
 from stovsp.simulation.kernel import propagate
+from stovsp.sources.gtfs.days import TERMINAL_METRES
 from stovsp.study.repeats import distinct_days
 from stovsp.study.runtimes.room import layovers
 
@@ -50,6 +53,23 @@ def recorded_days(days: Sequence[Day], only: str | None) -> list[Day]:
     if any(day.rules.on_time_at == "start" for day in seen):
         log.warning("on_time_at = start has no effect: a running time is judged at the trip's end")
     return sorted(seen, key=lambda day: (day.rules.date, day.name))
+
+
+def at_places_of(day: Day, trips: pd.DataFrame, days: Sequence[Day]) -> pd.DataFrame:
+    """The `trips` of `days`, with each terminal under the name that `day` has for it.
+
+    An import names a terminal after one of its stops, and another import may pick another.
+    """
+    own = day.places.points if day.places.geographic else {}
+    placed = (each.places.points for each in days if each.places.geographic)
+    others = {name: at for points in placed for name, at in points.items() if name not in own}
+    if not (own and others):
+        return trips
+    tree, names = KDTree(on_sphere(np.array([*own.values()]))), list(own)
+    km, nearest = tree.query(on_sphere(np.array([*others.values()])))
+    near = zip(others, nearest, km <= 2 * TERMINAL_METRES / 1000, strict=True)
+    renamed = {name: names[i] for name, i, is_near in near if is_near}
+    return trips.replace({"origin": renamed, "destination": renamed})
 
 
 def line_of(trips: pd.DataFrame) -> pd.Series:
@@ -96,5 +116,5 @@ def trips_of(day: Day) -> pd.DataFrame:
     return trips.assign(
         ran=np.where(seen, day.tasks.length + own, np.nan),
         arrived=np.where(seen, arrived, np.nan),
-        layover=layovers(day.graph, day.current) if day.current else np.nan,
+        layover=layovers(day.graph, day.today) if day.today else np.nan,
     ).round(6)
