@@ -85,10 +85,15 @@ def records_in_words(review: Review) -> str:
 
 def spent_in_words(fit: Fit) -> str:
     change, (today, advised) = fit.change, _layover_hours(fit)
+    moves = [
+        f"{counted(len(minutes), 'trip')} would get {counted(int(minutes.sum()), 'minute')} {way}"
+        for way, minutes in (("more", change[change > 0]), ("less", -change[change < 0]))
+        if len(minutes)
+    ]
+    if not moves:
+        return f"On {fit.day.name}, every trip keeps its running time."
     text = (
-        f"On {fit.day.name}, {counted(int((change > 0).sum()), 'trip')} would get "
-        f"{counted(int(change.clip(min=0).sum()), 'minute')} more, and {(change < 0).sum():,} "
-        f"would get {-change.clip(max=0).sum():,} less. No departure moves, so timetabled layover "
+        f"On {fit.day.name}, {', and '.join(moves)}. No departure moves, so timetabled layover "
         f"goes from {today:,.1f} to {advised:,.1f} hours."
     )
     kept = " Every layover of 5, 15, 30 or 45 minutes stays at least that long." * fit.keeps_breaks
