@@ -68,34 +68,42 @@ def vilnius():
     print(f"{np.count_nonzero(fitted.change):,} trips change, and the limits hold back {held:,}")
 
 
-def airline(name):
-    records = real_data() / "flights-2008" / f"{name}.csv.gz"
-    days = stovsp.import_history(records, rules=RULES).days
-    review = stovsp.runtimes(days, check_from=MARCH).review
-    trial, check, cost = review.trial, review.check.shares, review.cost
+def trial_row(name, trial):
     today, flat, advised = (trial.means[times] for times in ("today", "flat", "advised"))
     leads = (trial.differences[rival]["on_time"].scaled(100) for rival in ("today", "flat"))
-    fitted = [
+    return [
         f"{name}, {trial.days} days",
-        f"{trial.added:+.1f}",
+        f"{trial.added:+z.1f}",
         " / ".join(f"{each['on_time']:.1%}" for each in (today, flat, advised)),
         *(with_interval(lead, "+.1f") for lead in leads),
         *(f"{today[figure]:.1%} → {advised[figure]:.1%}" for figure in ("late", "early")),
     ]
+
+
+def capmetro():
+    days = stovsp.import_history(real_data() / "bus" / "capmetro-trips-performed.csv.gz").days
+    return trial_row("capmetro", stovsp.runtimes(days).review.trial)
+
+
+def airline(name):
+    records = real_data() / "flights-2008" / f"{name}.csv.gz"
+    days = stovsp.import_history(records, rules=RULES).days
+    review = stovsp.runtimes(days, check_from=MARCH).review
+    check, cost = review.check.shares, review.cost
     needed = [
         name,
         *(f"{check[n].today.mean:.1%} → {check[n].advised.mean:.1%}" for n in ("on_time", "early")),
         *(needs.vehicles for needs in (cost.today, cost.running, cost.both)),
     ]
-    return fitted, needed
+    return trial_row(name, review.trial), needed
 
 
 def main():
     vilnius()
     fitted, needed = zip(*map(airline, AIRLINES), strict=True)
-    header = ["", "minutes added to a flight", "on time: today / flat / advised"]
+    header = ["", "minutes added to a trip", "on time: today / flat / advised"]
     leads = ["lead over today, points", "over flat"]
-    publish("runtimes-flights", [*header, *leads, "late", "early"], fitted)
+    publish("runtimes-flights", [*header, *leads, "late", "early"], [*fitted, capmetro()])
     header = ["", "not late", "early", "aircraft, re-blocked", "with needed running times"]
     publish("runtimes-needed", [*header, "and layovers"], needed)
 

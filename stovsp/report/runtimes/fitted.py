@@ -22,7 +22,7 @@ def answer(review: Review) -> str:
     whose = "today's" if fit.has_today else "the fewest"
     within = f"Within {whose} vehicles and {'allowed ' * _pays_more(fit)}hours"
     if not fit.change.any():
-        why = "can change" if fit.wanted.any() else "needs to change"
+        why = "can change" if fit.wanted.any() else "would gain by a change"
         return f"{within}, no running time of {fit.day.name} {why}."
     most = f"which change {by_line(fit).index[0]} most"
     if trial is None:
