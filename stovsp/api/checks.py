@@ -17,6 +17,7 @@ from stovsp.problem.timetable import clock_text
 from stovsp.problem.usage import usage
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.sources.files.day_writer import write_days
+from stovsp.study.staffing import staffing_of
 
 _UP = 0.0005  # so that a limit which is rounded still lets today pass
 
@@ -39,6 +40,7 @@ def check(
     given = as_day(day, trained, rules)
     read = prepare(given, trained, 0)
     tasks, prepared = read.tasks, PreparedDay(read)
+    staffing_of(prepared, 0)  # for any fault in the work rules
     hours, starts = np.unique((tasks.start + tasks.start_offset) // 60, return_counts=True)
     running = np.searchsorted(tasks.start, tasks.start, "right") - np.searchsorted(
         np.sort(tasks.end), tasks.start, "right"

@@ -11,7 +11,7 @@ from stovsp.api.schedules import Plan, ScheduleLike, as_schedule, pulls_in_for_l
 from stovsp.delays.replay import is_history
 from stovsp.errors import InputError
 from stovsp.learning.intervals import Estimate, estimate
-from stovsp.policy.prepare import inherit, scoring_scenarios
+from stovsp.policy.prepare import inherit, prepare, scoring_scenarios
 from stovsp.problem.breaches import excused_connections
 from stovsp.problem.day import Day
 from stovsp.problem.limits import Breach
@@ -19,10 +19,12 @@ from stovsp.problem.operations import Operations
 from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stretch import added_minutes
-from stovsp.simulation.metrics import ENGINES, NOT_MODELLED
+from stovsp.report.words import not_modelled
+from stovsp.simulation.metrics import ENGINES
 from stovsp.solvers.exact import columns
 from stovsp.solvers.flow.pairwise import one_call_bound
 from stovsp.solvers.prepared import PreparedDay, Shortfall
+from stovsp.study.staffing import staffing_of
 from stovsp.study.whole_day import run_whole_day
 
 log = logging.getLogger(__name__)
@@ -106,7 +108,16 @@ def evaluate(
         )
     event_log: list[Any] | None = [] if events else None
     performance = run_whole_day(given, blocks, scenarios, engine, event_log, control, seed, trained)
-    figures = performance.figures()
+    figures, breaches = performance.figures(), prepared.breaches(blocks)
+    if isinstance(schedule, Plan) and same:
+        staffing = schedule.staffing
+    else:
+        drawn = prepare(given, trained, seed) if given.rules.work_rules else given
+        staffing = staffing_of(PreparedDay(drawn), seed)
+    if staffing:
+        figures |= staffing.figures(blocks, None if control.active else scenarios)
+        if fault := staffing.fault(blocks):
+            breaches = [*breaches, Breach("work_rules", fault)]
     if lower_bound and pulls_in_for_less(given, blocks):
         figures["lower_bound"] = one_call_bound(prepared.flow, scenarios, any_pull_in=True)
     elif lower_bound:
@@ -116,7 +127,7 @@ def evaluate(
             log.warning("the lower bound stopped at its limit of time or size: valid, but looser")
     notes = [
         *_replanning_notes(given, blocks),
-        NOT_MODELLED,
+        not_modelled(figures),
         *["Intervals cover only the luck of these scenarios."] * (len(scenarios) > 1),
     ]
     if is_history(given) and given.rules.on_time_at == "start":
@@ -134,7 +145,7 @@ def evaluate(
         unobserved=int((~scenarios.observed).sum()),
         figures=figures,
         intervals={name: estimate(values) for name, values in performance.by_scenario().items()},
-        breaches=prepared.breaches(blocks),
+        breaches=breaches,
         notes=notes,
         events=None if event_log is None else _event_frame(blocks, event_log),
         shortfall=prepared.shortfall,

@@ -9,14 +9,22 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from stovsp.api.duties import DutiesLike, DutyPlan, read_runs
 from stovsp.api.inputs import DaysLike, PathLike, RulesLike, as_days, at_least
 from stovsp.api.schedules import Plan
 from stovsp.api.season import Season, schedule_files
+from stovsp.drivers.delay_costs import cut_for_day
+from stovsp.drivers.duties import check_duties
+from stovsp.drivers.pieces import cut_pieces
+from stovsp.drivers.search import Effort
 from stovsp.errors import InputError
+from stovsp.policy.prepare import prepare
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
 from stovsp.problem.stops import housed
+from stovsp.report.duties.tables import breaches
 from stovsp.sources.files.day_writer import write_days
+from stovsp.sources.files.duty_files import read_work_rules
 from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.schedule_files import (
     advised_minutes,
@@ -131,6 +139,7 @@ def export_tods(
     out: PathLike,
     *,
     days: DaysLike = (),
+    duties: DutiesLike | None = None,
     rules: RulesLike = None,
     date: DateLike | None = None,
     until: DateLike | None = None,
@@ -143,6 +152,9 @@ def export_tods(
     Those are the pull-outs, pull-ins, empty runs and charging stops, and each block's vehicle. A
     plan brings its own day. A table or a file needs its day among `days`, under the `rules` that it
     was planned with. Returns the counts of `export_gtfs`, and those of the runs and the vehicles.
+
+    The drivers' `duties` of one schedule become `run_events.txt`. A day with `work_rules` and no
+    `duties` has them cut, at its `duty_effort`.
     """
     opened = open_feed(Path(feed), Reading(encoding, {}, date_order))
     supplement = Supplement(opened)
@@ -153,7 +165,30 @@ def export_tods(
         _with_day(each, source, known, opened.reading)
         for each, (_, source) in zip(dated, sources, strict=True)
     ]
+    if duties is not None and len(dated) > 1:
+        raise InputError(f"duties belong to one schedule, and there are {len(dated)}")
+    dated = [_with_duties(each, duties, opened.reading) for each in dated]
     return export.export_gtfs(opened, dated, dates, Path(out), supplement) | supplement.counts()
+
+
+def _with_duties(dated: Dated, given: DutiesLike | None, reading: Reading) -> Dated:
+    day = dated.day
+    assert day is not None
+    if given is None and not day.rules.work_rules:
+        return dated
+    rules = given.duties.rules if isinstance(given, DutyPlan) else read_work_rules(day.rules)
+    pieces = cut_pieces(day, dated.schedule, rules)
+    if given is None:
+        effort = Effort(day.rules.duty_effort)
+        cut = cut_for_day(prepare(day, None, 0), dated.schedule, pieces, rules, effort)
+        return replace(dated, duties=cut)
+    checked = check_duties(pieces, rules, read_runs(given, pieces, reading))
+    if len(broken := breaches(checked)):
+        raise InputError(
+            f"the duties do not fit {dated.name} under these work rules, as {broken['breach'][0]}. "
+            f"`stovsp duties --check` lists all {len(broken):,} breach(es)"
+        )
+    return replace(dated, duties=checked)
 
 
 def _with_day(dated: Dated, source: Source, days: list[Day], reading: Reading) -> Dated:

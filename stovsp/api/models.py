@@ -19,6 +19,7 @@ from stovsp.sources.files.writer import check_writable
 from stovsp.study import comparison
 from stovsp.study.repeats import distinct_days, timetable_key
 from stovsp.study.scoring import Trial
+from stovsp.study.staffing import refuse_work_rules
 from stovsp.workers.pool import Workers
 
 log = logging.getLogger(__name__)
@@ -83,6 +84,7 @@ def train(
     given["require"] = [require] if isinstance(require, str) else require
     given["imitate"] = imitate if isinstance(imitate, str) else None
     settings, read, targets = Training.parse(given, "train"), as_days(days, None, rules), []
+    refuse_work_rules("train", *read)
     if imitate is not None and not isinstance(imitate, str):
         if len(imitate) != len(read):
             raise InputError(f"there are {len(imitate)} schedules to imitate for {len(read)} days")
@@ -179,6 +181,7 @@ def bound(
     )
     trained = model if isinstance(model, Model) else read_model(model)
     known, fresh = (distinct_days(as_days(days, trained, rules)) for days in (train, test))
+    refuse_work_rules("bound", *known, *fresh)
     if len(fresh) > 1 and len(set(map(timetable_key, fresh))) == 1:
         log.warning("the test days share one timetable, so the intervals hold for it alone")
     return assess_model(trained, known, fresh, settings, seed, Workers(workers))

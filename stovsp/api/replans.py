@@ -31,6 +31,7 @@ from stovsp.sources.files.status import read_status
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.writer import write_tables, write_text
 from stovsp.study import replans
+from stovsp.study.staffing import refuse_work_rules
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -122,6 +123,7 @@ def replan(
     carried = schedule.rules_for(day) if isinstance(schedule, Plan) else {}
     reading = Reading(encoding, columns or {}, date_order)
     whole = inherit(as_day(day, trained, carried | own, reading), trained)
+    refuse_work_rules("replan", whole)
     whole = _without_outcomes(whole)
     planned = as_schedule(schedule, whole, reading)
     running = whole.without(planned.cancelled)

@@ -36,6 +36,7 @@ from stovsp.sources.files.schedule_files import read_schedule, schedule_frame
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.writer import write_tables, write_text
 from stovsp.study.contrast import keeps_timetable
+from stovsp.study.staffing import Staffing, refuse_work_rules, staffing_of, within_todays_duties
 from stovsp.study.today import AgainstToday, against_today
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Plan:
     interrupted: bool = False
     stages: tuple[Stage, ...] = ()
     worth: dict[str, float] = field(default_factory=dict)  # minutes saved by one more of a total
+    staffing: Staffing | None = None  # cuts its duties and today's, given work rules
 
     @property
     def day(self) -> Day:
@@ -73,7 +75,7 @@ class Plan:
             return None
         planned = self.day.scenarios or no_delays(len(self.day.tasks))
         fresh = self.fresh() if self.fresh and planned.source.drawn else None
-        return against_today(self.prepared, self.schedule, fresh or planned)
+        return against_today(self.prepared, self.schedule, fresh or planned, self.staffing)
 
     @cached_property
     def needed_shifts(self) -> dict[str, int]:
@@ -118,10 +120,11 @@ class Plan:
         suffix = Path(path).suffix.lower()
         if suffix in (".html", ".htm"):
             from stovsp.report.day.page import day_page
+            from stovsp.report.duties.page import duties_parts
 
-            write_text(
-                Path(path), day_page(self.prepared, self.schedule, self.policy, self.against_today)
-            )
+            drivers = duties_parts(self.staffing, self.schedule) if self.staffing else ()
+            page = day_page(self.prepared, self.schedule, self.policy, self.against_today, drivers)
+            write_text(Path(path), page)
         elif suffix == ".xlsx":
             from stovsp.report.workbook.sheets import plan_sheets
 
@@ -172,6 +175,7 @@ def make_plan(
     if implied and name not in OPERATORS and not prepared.day.rules.holds_today:
         log.warning("vehicles have no price and no limit, so extra_vehicles is taken as 0")
     planner, interrupted = Planner(name, trained, polish, time_limit), False
+    staffing = staffing_of(prepared, seed)
     name, began = planner.named_for([prepared.day]), search_clock()
     try:
         result = (
@@ -179,13 +183,21 @@ def make_plan(
         )
     except Interrupted as stop:
         result, interrupted = stop.result, True
-        log.warning("interrupted: the plan is the best found so far")
     if time_limit and (took := search_clock() - began) > 1.25 * time_limit + 2:
         log.warning(
             "planning took %.0f seconds. The time limit leaves out what any plan needs: the first "
             "flow, the first shifts, and the rounds of search that it takes to keep the rules",
             took,
         )
+    if name not in OPERATORS and not interrupted:
+        again = None if start else lambda nearer: planner(nearer, [seed])[0]
+        try:
+            result = within_todays_duties(staffing, result, again)
+        except Interrupted:
+            interrupted = True
+    if interrupted:
+        uncut = ", and its duties are not cut" * bool(staffing)
+        log.warning("interrupted: the plan is the best found so far%s", uncut)
     replaced = replaced_rules(day, rules)
     named = named_schedule(prepared.day, result.schedule)
     bound, planned = result.lower_bound, prepared.day.scenarios
@@ -203,6 +215,7 @@ def make_plan(
         interrupted=interrupted,
         stages=result.stages,
         worth=result.worth,
+        staffing=None if interrupted else staffing,
     )
     _warn_if_charging_upsets(plan)
     return plan
@@ -242,6 +255,7 @@ def explain(
     if trained is None:
         raise InputError("explain needs a model (--model)")
     prepared = PreparedDay(prepare(as_day(day, trained, rules), trained, seed))
+    refuse_work_rules("explain", prepared.day)
     planner = Planner("learned", trained, seconds=time_limit)
     return explanation.explain(prepared, str(task), planner, alternatives, seed)
 

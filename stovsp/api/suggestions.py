@@ -24,6 +24,7 @@ from stovsp.solvers.prepared import PreparedDay
 from stovsp.solvers.suggestions.best_trades import Found, best_trades
 from stovsp.solvers.suggestions.single_blocks import best_retimings
 from stovsp.sources.files.writer import write_text
+from stovsp.study.staffing import refuse_work_rules
 from stovsp.study.suggestions.changes import SAVED, Change, Option, ranked, scored, with_changes
 from stovsp.study.today import AgainstToday, against_today
 
@@ -157,6 +158,7 @@ def suggest(
     at_least(0, seed=seed)
     trained = as_model(model)
     given = as_day(day, trained, rules).with_rules(no_worse=True)
+    refuse_work_rules("suggest", given)
     prepared = PreparedDay(prepare(given, trained, seed))
     today, planned = prepared.current, planning_scenarios(prepared.day, "suggest")
     for name, amount in prepared.day.rules.allow.items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import stovsp
-from stovsp.cli.options import DayPath, Given, Json, Seed, with_rules
+from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_rules
 from stovsp.cli.output import print_json, print_table, progress_bar
 from stovsp.cli.schedules import check_outputs
 
@@ -24,6 +24,8 @@ def duties(
         Path | None, typer.Argument(metavar="[SCHEDULE]", help="By default, today's blocks.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The duties, as .csv or .xlsx.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write this .html page.")] = None,
+    model: ModelPath = None,
     check: Annotated[
         Path | None, typer.Option(help="Score these duties, and list the rules that they break.")
     ] = None,
@@ -38,13 +40,14 @@ def duties(
     as_json: Json = False,
 ) -> None:
     """Cut blocks into drivers' duties that keep the --work-rules, or check your own duties."""
-    if out is None and check is None:
+    if out is None and check is None and report is None:
         raise stovsp.InputError("give --out for the duties, or --check with duties of your own")
-    outputs = check_outputs(out, None)
+    outputs = check_outputs(out, report)
     with progress_bar() as progress:
         plan = stovsp.duties(
             day,
             blocks,
+            model=model,
             check=check,
             start=start,
             rules=given.rules,
@@ -72,10 +75,14 @@ def _print_duties(plan: "DutyPlan") -> None:
     print(words.finding(plan.day.name, plan.figures))
     print_table(["", ""], words.figure_rows(plan.figures))
     if plan.duties.found:
-        print(words.search_note(plan.duties.found))
+        print(words.search_note(plan.duties))
     breaches = plan.breaches
     print(f"{len(breaches):,} breach(es) of the rules:" if len(breaches) else "No rule is broken.")
     for row in breaches.head(_SHOWN).itertuples():
         print(f"  {row.breach} ({row.rule})")
     if len(breaches) > _SHOWN:
         print(f"  … and {len(breaches) - _SHOWN:,} more: see --json, or --out as .xlsx")
+    if day := plan.on_the_day:
+        print(f"\n{words.basis(day)}")
+        print_table(["", "mean", "95% interval"], words.rows_on_the_day(day))
+        print(" ".join(words.notes_on_the_day(day)))

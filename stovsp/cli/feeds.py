@@ -125,15 +125,19 @@ def export_tods(
     day: Annotated[Path, typer.Argument(metavar="DAY", help="The day, or a folder of days.")],
     schedule: Schedules,
     out: Annotated[Path, typer.Option(help="The new feed with its TODS files, a zip file.")],
+    duties: Annotated[
+        Path | None, typer.Option(help="The schedule's duties, to go with --work-rules.")
+    ] = None,
     season: WholeSeason = False,
     until: Until = None,
     as_json: Json = False,
 ) -> None:
-    """As `export gtfs`, with TODS files for the empty runs, the charging and the vehicles."""
+    """As `export gtfs`, with TODS files for empty runs, charging, vehicles and any duties."""
     rules = dict(given.rules)
     counts = stovsp.export_tods(
         feed, schedule, out, days=day, date=rules.pop("date", None), rules=rules, until=until,
-        season=season, **{key: value for key, value in given.reading.items() if key != "columns"},
+        season=season, duties=duties,
+        **{key: value for key, value in given.reading.items() if key != "columns"},
     )  # fmt: skip
     return print_json(counts) if as_json else _print_export(counts, out, bool(season or until))
 
@@ -153,6 +157,7 @@ def _print_export(counts: dict[str, int], out: Path, season: bool) -> None:
     lines += ["{trips_moved:,} trip(s) have new times."] * ("trips_moved" in counts)
     lines += [words for key, words in _REPLANNED_WORDS.items() if key in counts]
     lines += [_TODS_WORDS] * ("pull_outs" in counts)
+    lines += ["run_events.txt has the drivers' duties: {duties:,}."] * ("duties" in counts)
     if "pull_outs" in counts and "trips_leaving_late" in counts:
         lines.append("These go by the timetable too, so some may overlap a trip that leaves late.")
     print("\n".join(lines).format(out=out, **counts))

@@ -19,7 +19,8 @@ from stovsp.problem.timetable import Timetable
 
 NO_GARAGE = ""  # the place of the garage, on a day that names none
 DRIVEN = ("pull_out", "trip", "empty_run", "pull_in")
-_KINDS = {"pull-out": "pull_out", "pull-back": "pull_in", "deadhead": "empty_run"}
+WITH_A_VEHICLE = (*DRIVEN, "charging", "attend")
+KINDS = {"pull-out": "pull_out", "pull-back": "pull_in", "deadhead": "empty_run"}
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ def _event(tasks: Timetable, move: Move) -> Event:
         return getattr(tasks, what)[tasks.index[name]] if of_a_task else name
 
     origin, destination = map(place, move.spots)
-    kind = _KINDS.get(move.kind, move.kind)
+    kind = KINDS.get(move.kind, move.kind)
     return Event(kind, move.start, move.start + move.minutes, origin, destination)
 
 

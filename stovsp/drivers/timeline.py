@@ -20,6 +20,17 @@ def timeline(pieces: Pieces, rules: WorkRules, duty: Duty) -> list[tuple[int, Ev
     ]
 
 
+def local_times(pieces: Pieces, piece: int, event: Event) -> tuple[float, float]:
+    """The start and end of one of a `timeline`, each on the clock of its place."""
+    tasks = pieces.tasks
+    leaving, arrived = tasks.start_offset[piece], tasks.end_offset[piece]
+    before = event.start < tasks.end[piece] or event.kind == "sign_on"
+    return (
+        event.start + (leaving if before else arrived),
+        event.end + (leaving if before and event.kind != "trip" else arrived),
+    )
+
+
 def _events(pieces: Pieces, rules: WorkRules, duty: Duty) -> Iterator[tuple[int, Event]]:
     first, last = duty.pieces[0], duty.pieces[-1]
     began, ended = pieces.places[pieces.origin[first]], pieces.places[pieces.destination[last]]

@@ -70,6 +70,8 @@ class WorkRules(Settings):
     ride_cost: Price = 0
     vehicle_change_cost: Price = 0
     split_cost: Price = 0
+    knock_on_cost: Price = 0
+    breach_cost: Price = 0
 
     @model_validator(mode="before")
     @classmethod

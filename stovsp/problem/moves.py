@@ -18,6 +18,10 @@ _SECOND = 1 / 60
 Spot = tuple[str, str]
 
 
+class NoTimeError(InputError):
+    """A vehicle cannot make the moves that its schedule asks for."""
+
+
 @dataclass(frozen=True)
 class Move:
     """What a vehicle does before or after `task`, in that task's block."""
@@ -101,7 +105,7 @@ def _check_times(day: str, spans: list[tuple[float, float, str]]) -> None:
     free = -np.inf
     for start, end, task in sorted(spans):
         if start < free - _SECOND or not np.isfinite(start + end):
-            raise InputError(
+            raise NoTimeError(
                 f"{day}: the vehicle of task {task!r} has no way or no time for its empty runs. "
                 "`stovsp evaluate` lists the rules that the schedule breaks"
             )

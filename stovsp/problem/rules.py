@@ -4,6 +4,7 @@ Each group is a panel of `--help`. A new group is one class here, added to the b
 """
 
 import datetime
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
@@ -28,7 +29,8 @@ Minutes = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-ALLOWED = (*HELD, *OF_PRACTICES, *PRACTICES)  # what `allow` can move
+OF_DUTIES = ("duties", "duty_pay_hours")  # what `like_today` holds, given work rules
+ALLOWED = (*HELD, *OF_PRACTICES, *PRACTICES, *OF_DUTIES)  # what `allow` can move
 # The timetable alone shows these, so they need no current schedule.
 OF_TIMES = tuple(r for r in RESOURCES.values() if r.practice and r.scope is Scope.DAY)
 _NAMES_OF_TIMES = {name for each in OF_TIMES for name in (each.name, each.practice)}
@@ -127,9 +129,18 @@ class TodayLimits(Settings, title="No worse than today"):
     def kept(self) -> tuple[str, ...]:
         """The practices to keep. To move one's limit is to keep it."""
         moved = {RESOURCES[name].practice if name in RESOURCES else name for name in self.allow}
-        every = self.like_today or bool(self.drop_practice and not self.keep_practice)
-        asked = PRACTICES if every else {*self.keep_practice, *moved}
+        asked = PRACTICES if self._keeps_all else {*self.keep_practice, *moved}
         return tuple(name for name in PRACTICES if name in asked and name not in self.drop_practice)
+
+    @property
+    def _keeps_all(self) -> bool:
+        """Every practice, but for any that is dropped."""
+        return self.like_today or bool(self.drop_practice and not self.keep_practice)
+
+    @property
+    def holds_duties(self) -> bool:
+        """Whether, given work rules, a plan may need no more duties or pay than today's."""
+        return self._keeps_all or not self.allow.keys().isdisjoint(OF_DUTIES)
 
     @property
     def keeps_blocks(self) -> bool:
@@ -162,8 +173,7 @@ class TodayLimits(Settings, title="No worse than today"):
         """To move a limit, or to add one, is to ask for the limits too."""
         added = self.long_block_hours is not None or self.max_changes is not None
         named = not _NAMES_OF_TIMES.issuperset((*self.allow, *self.keep_practice))
-        all_but = bool(self.drop_practice and not self.keep_practice)
-        return self.no_worse or self.like_today or added or named or all_but
+        return self.no_worse or self._keeps_all or added or named
 
 
 class PracticeRules(Settings, title="Practices, set by hand"):
@@ -250,6 +260,16 @@ class DutyRules(Settings, title="Drivers' duties"):
     work_rule: dict[str, float | bool | str] = Field(
         {}, description="Change one of the work rules, as max_work=540."
     )
+    duty_effort: float = Field(
+        5, ge=0, le=1e4, description="The effort of each cut where schedules are compared."
+    )
+
+    @field_validator("work_rules", mode="before")
+    @classmethod
+    def _lifted(cls, name: Any) -> Any:
+        """TOML and the command line have no None, so the word "none" takes the rules away."""
+        name = os.fspath(name) if isinstance(name, os.PathLike) else name
+        return None if str(name).lower() == "none" else name
 
 
 class TimeRules(Settings, title="Reading times"):

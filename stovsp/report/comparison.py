@@ -16,11 +16,11 @@ from stovsp.report.words import (
     figures_table,
     filled,
     joined,
+    not_modelled,
     with_interval,
 )
-from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.study.comparison import Comparison
-from stovsp.study.figures import COST, FIGURES, KNOCK_ON
+from stovsp.study.figures import COST, FIGURES, KNOCK_ON, OF_DRIVERS
 from stovsp.study.table import Cover, Section
 
 COMPARED = (COST, KNOCK_ON)
@@ -43,7 +43,8 @@ def shown_figures(section: Section) -> list[str]:
     limited = [name for name in HELD if buses and any(name in means for means in every)]
     limited += ["paid_hours"] * any("changes" in means for means in every)
     some = [name for name in _IF_ANY if any(means.get(name) for means in every)]
-    return list(dict.fromkeys([*_MAIN, *limited, *some]))
+    drivers = [name for name in OF_DRIVERS if any(name in means for means in every)]
+    return list(dict.fromkeys([*_MAIN, *limited, *some, *drivers]))
 
 
 def means_table(section: Section) -> Table:
@@ -96,7 +97,7 @@ def sweep_table(
         return with_interval(percent, "+z.2f", "%") if percent else ""
 
     means = [(v, {} if isinstance(s, str) else s.means[s.policy]) for v, s in points]
-    header, rows = figures_table(setting.split(".")[-1], _MAIN, means)
+    header, rows = figures_table(setting.split(".")[-1], (*_MAIN, *OF_DRIVERS), means)
     header += ["strongest rival", f"{FIGURES[figure].label} against it", "verdict"]
     header.append("knock-on against today")
     notes = []
@@ -188,8 +189,9 @@ def notes(comparison: Comparison) -> list[str]:
             f"{repeated} of the days repeat an earlier one's timetable and rules, so they take its "
             "plans. Each is scored on delays of its own."
         )
+    left_out = not_modelled({name for score in scores for name in score.figures or ()})
     if any(score.policy == "current" for score in scores):
-        found.append(f"{NOT_MODELLED} `current` has to allow for them.")
+        found.append(f"{left_out} `current` has to allow for them.")
     return found + list(dict.fromkeys(score.fault for score in scores if score.fault))[:3]
 
 

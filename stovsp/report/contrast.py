@@ -45,6 +45,7 @@ def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]
     spent = ["With no allowance, --like-today keeps today's practices."] * any(
         n in OF_PRACTICES for n in contrast.worse
     )
+    spent += filter(None, [noise_in_words(contrast.noise)])
     if not long or round(long["plan"], 1) <= round(long["today"], 1):
         return [worse or f"Nothing is worse{than}.", *spent]
     hours, today, plan = (f"{round(long[k], 1):g}" for k in ("hours", "today", "plan"))
@@ -54,6 +55,15 @@ def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]
         f"which --long-block-hours {hours} prevents.",
         *spent,
     ]
+
+
+def noise_in_words(noise: Mapping[str, float]) -> str:
+    if not noise:
+        return ""
+    return (
+        f"Cuts of today's blocks differ by up to {noise['duties']:,.1f} duties and "
+        f"{noise['duty_pay_hours']:,.1f} hours of pay, so a change within that noise is not judged."
+    )
 
 
 def worth_in_words(worth: Mapping[str, float]) -> str:
@@ -93,11 +103,9 @@ def contrast_in_words(contrast: "AgainstToday") -> list[str]:
 
 def _with_routes(contrast: "AgainstToday", price: list[str]) -> list[str]:
     later = any(route.verdict == "worse" for route in contrast.routes)
-    return (
-        ["No total and no practice is worse."]
-        if later and price == ["Nothing is worse."]
-        else price
-    )
+    if later and price[0] == "Nothing is worse.":
+        return ["No total and no practice is worse.", *price[1:]]
+    return price
 
 
 def contrast_table(

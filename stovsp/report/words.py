@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
@@ -41,6 +42,13 @@ def with_interval(value: "Estimate", form: str, unit: str = "", before: str = ""
     """As "4.0% (1.5 to 6.5)". Where there is no interval, there are no brackets."""
     mean = f"{value.mean:{form}}{unit}"
     return mean if value.low is None else f"{mean} ({before}{value.interval(form)})"
+
+
+def not_modelled(figures: Iterable[str]) -> str:
+    """Drivers are, where the `figures` have their duties."""
+    if "duties" not in figures:
+        return NOT_MODELLED
+    return "Drivers' figures are means over three cuts. Fuel and maintenance are not modelled."
 
 
 def rules_in_words(rules: Mapping[str, Any]) -> str:

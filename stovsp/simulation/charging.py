@@ -17,6 +17,7 @@ from stovsp.problem.scenarios import Scenarios
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import as_run
 from stovsp.simulation.kernel import Delays, delays_of, perform, starts_before, step, travel_after
+from stovsp.simulation.waits import Waits
 
 CLOCK, CHARGE, LOWEST = range(3)  # what is known of one vehicle, in each scenario
 ARRIVES, PLUG_FREE, UNPLUGS = range(3)  # and of each call at a charger
@@ -30,7 +31,11 @@ class Charged(NamedTuple):
 
 
 def run_charging(
-    graph: TaskGraph, schedule: Schedule, scenarios: Scenarios, needed: bool = True
+    graph: TaskGraph,
+    schedule: Schedule,
+    scenarios: Scenarios,
+    needed: bool = True,
+    waits: Waits | None = None,
 ) -> Charged:
     """`graph` is the day as `schedule` runs it. If charge is not `needed`, no one waits for it."""
     assert graph.garages is not None
@@ -44,15 +49,21 @@ def run_charging(
         delays_of(scenarios),
         np.empty((3, count)),
     )
-    # Each pass gets the queues right up to a later time of day.
-    for _ in range(calling.sum() + 1):
+    soonest = np.full_like(found.ends, -np.inf)
+    # Each pass gets the queues and the waits right up to a later time of day.
+    for _ in range(calling.sum() + 1 + (len(graph) if waits else 0)):
+        found.ends[:] = soonest
         for run, lowest in zip(schedule.runs, found.lowest, strict=True):
             arrays = state, found.ends, number, calls
             run_vehicle(np.array(run), graph.tasks, travel, stops, delays, *arrays)
             lowest[:] = state[LOWEST]
         limited = np.flatnonzero(plugs < PLENTY) if needed else ()
         queues = [(np.flatnonzero(stops["charger"][calling] == c), plugs[c]) for c in limited]
-        if not sum(_queue(calls, *each) for each in queues):
+        changed = sum(_queue(calls, *each) for each in queues)
+        if waits:
+            before, soonest = soonest, waits.soonest_ends(graph, scenarios, found.ends)
+            changed += not np.array_equal(before, soonest)
+        if not changed:
             break
     return found
 
@@ -98,7 +109,10 @@ def run_vehicle(
     number: np.ndarray,
     calls: np.ndarray,
 ) -> float:
-    """Returns lateness, summed over scenarios. With no rows of `ends`, plugs are always free."""
+    """Returns lateness, summed over scenarios. With no rows of `ends`, plugs are always free.
+
+    `ends` comes with the soonest that each task may end, and the lateness leaves that out.
+    """
     clock, u, spent, total, kept = state[CLOCK], NONE, 0.0, 0.0, len(ends) > 0
     for s in range(len(clock)):
         state[CHARGE, s] = state[LOWEST, s] = stops[run[0]].room
@@ -114,7 +128,7 @@ def run_vehicle(
         else:
             total += perform(clock, v, tasks, delays)
         for s in range(len(clock) * kept):
-            ends[v, s] = clock[s]
+            clock[s] = ends[v, s] = max(clock[s], ends[v, s])
         u, call, stop, after = v, v, stops[v], run[at + 1] if at + 1 < len(run) else NONE
         spent += stop.out_kwh + stop.task_kwh + stop.to_kwh
         if stop.charger != NONE:

@@ -20,6 +20,7 @@ from stovsp.simulation.charging import run_charging
 from stovsp.simulation.control_room import Dispatched, Dispatcher
 from stovsp.simulation.kernel import mean_lateness, propagate, starts_before
 from stovsp.simulation.simulator import INCIDENTS, Event, simulate
+from stovsp.simulation.waits import Waits, ends_with_waits
 
 ENGINES = ("simpy", "kernel")
 PERCENTILES = (5, 50, 95)
@@ -39,6 +40,7 @@ class Performance:
     incidents: Mapping[str, np.ndarray] = field(default_factory=dict)
     lowest: np.ndarray | None = None  # charge above the reserve
     dispatched: Dispatched | None = None
+    waits: Waits | None = None
 
     @cached_property
     def lateness(self) -> np.ndarray:
@@ -70,7 +72,9 @@ class Performance:
             "vehicles_at_reserve": reached,
         }
         if not self.operations.active:
-            ends = run_charging(self.graph, self.schedule, self.scenarios, needed=False).ends
+            ends, _ = run_charging(
+                self.graph, self.schedule, self.scenarios, needed=False, waits=self.waits
+            )
             spared = self.lateness - replace(self, ends=ends).lateness
             found["charging_delay_minutes"] = spared.sum(axis=0)
         return {name: values.astype(float) for name, values in found.items()}
@@ -152,9 +156,12 @@ def run_schedule(
     operations: Operations = QUIET,
     seed: int = 0,
     dispatcher: Dispatcher | None = None,
+    *,
+    waits: Waits | None = None,
 ) -> Performance:
     """A log, or any operation but a dispatcher, needs SimPy whatever the `engine`."""
     assert (dispatcher is None) == (operations.dispatch is None)
+    assert not (waits and operations.active), "a control room knows nothing of the waits"
     graph = as_run(graph, schedule)
     electric = bool(graph.garages and graph.garages.electric)
     if engine == "kernel" and log is None and not operations.needs_simpy:
@@ -163,12 +170,15 @@ def run_schedule(
             return Performance(
                 graph, schedule, scenarios, starts, ends, operations, dispatched=dispatched
             )
-        if not electric:
+        if electric:
+            ends, lowest = run_charging(graph, schedule, scenarios, waits=waits)
+        elif waits:
+            ends, lowest = ends_with_waits(graph, schedule, scenarios, waits), None
+        else:
             return Performance(graph, schedule, scenarios, *propagate(graph, schedule, scenarios))
-        ends, lowest = run_charging(graph, schedule, scenarios)
         starts = starts_before(graph, scenarios, ends)
-        return Performance(graph, schedule, scenarios, starts, ends, lowest=lowest)
-    ran = simulate(graph, schedule, scenarios, log, operations, seed, dispatcher)
+        return Performance(graph, schedule, scenarios, starts, ends, lowest=lowest, waits=waits)
+    ran = simulate(graph, schedule, scenarios, log, operations, seed, dispatcher, waits=waits)
     incidents = ran.incidents if operations.needs_simpy else {}
     charge = ran.lowest if electric else None
     return Performance(
@@ -181,6 +191,7 @@ def run_schedule(
         incidents,
         charge,
         ran.dispatched,
+        waits,
     )
 
 

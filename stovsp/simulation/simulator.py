@@ -31,6 +31,7 @@ from stovsp.simulation.control_room import (
     look,
 )
 from stovsp.simulation.kernel import travel_after
+from stovsp.simulation.waits import Waits
 
 Process = Generator[simpy.Event, Any, None]
 Journey = Generator[simpy.Event, Any, int]  # returns the place where it ends
@@ -79,6 +80,8 @@ def simulate(
     operations: Operations = QUIET,
     seed: int = 0,
     dispatcher: Dispatcher | None = None,
+    *,
+    waits: Waits | None = None,
 ) -> Simulated:
     """Events are added to `log` in time order. Breakdowns do not depend on the schedule."""
     shape = scenarios.observed.shape
@@ -104,6 +107,7 @@ def simulate(
         faulty=faulty,
         result=result,
         log=log,
+        waits=waits,
     )
     for s in range(len(scenarios)):
         _Day(run, s, dispatcher.control_room(schedule) if dispatcher else None).run()
@@ -123,6 +127,7 @@ class _Run:
     faulty: np.ndarray
     result: Simulated
     log: list[Event] | None
+    waits: Waits | None
 
 
 @dataclass(eq=False)
@@ -173,6 +178,9 @@ class _Day:
         self.spares.items = [None] * operations.spares
         self.waiting: dict[_Vehicle, tuple[int, int]] = {}  # at which place, and of which type
         self.arrival = self.env.event()
+        self.waits = run.waits
+        awaited = set(run.waits.after.tolist()) - {NONE} if run.waits else ()
+        self.ended = {task: self.env.event() for task in awaited}
         plugs = graph.garages.tables.plugs.tolist() if graph.garages else []
         self.chargers = [simpy.Resource(self.env, count) for count in plugs]
 
@@ -205,6 +213,7 @@ class _Day:
         else:
             yield env.timeout(max(0, self.release[me.task] - env.now))
         while (task := me.task) != NONE:
+            yield from self.await_other_task(task)
             self.assign(me, self.following[task])
             too_late = env.now > self.cutoff[task] + 1e-9
             me.last, me.pinned = task, too_late
@@ -220,6 +229,11 @@ class _Day:
                     self.spares.put(me.battery)
             else:
                 yield from self.wait(me, place, self.graph.kind[task])
+
+    def await_other_task(self, task: int) -> Process:
+        if self.waits and (other := self.waits.after[task]) != NONE:
+            end = yield self.ended[other]
+            yield self.env.timeout(max(0, end + self.waits.minutes[task, self.s] - self.env.now))
 
     def pull_out(self, me: _Vehicle) -> Process:
         stops, top_up = self.energy.stops, len(self.graph) + me.task
@@ -243,6 +257,8 @@ class _Day:
         overlap = min(max(0, -self.turn[task]), run)
         yield env.timeout(run - overlap)
         self.result.ends[task, self.s] = self.record(me, "end", task) + overlap
+        if task in self.ended:
+            self.ended[task].succeed(self.result.ends[task, self.s])
         me.due = env.now + graph.turn[task] + self.faulty[task] * self.operations.repair_minutes
         if self.faulty[task]:
             self.record(me, "breakdown", task)

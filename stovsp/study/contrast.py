@@ -1,7 +1,8 @@
 """One plan set against another. Every command takes "better" and "worse" from here.
 
 A figure that the timetable fixes is worse at any rise. One that varies by chance is worse where
-its interval is clear of 0, or at any rise where it has no interval.
+its interval is clear of 0, or at any rise where it has no interval. One that comes from cutting
+duties is worse where it rises by more than that search's noise.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.learning.intervals import Estimate, paired_difference, unpaired_difference
-from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS
+from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS, NOISE
 
 _CHARGING_DELAY = 0.5  # minutes for each task, beyond which charging upsets a timetable
 
@@ -87,11 +88,21 @@ class Contrast:
 
     @property
     def better(self) -> list[str]:
-        return [name for name in self.judged if worsening(name, self.difference(name)) < 0]
+        return [name for name in self.judged if self._worsening(name) < 0]
 
     @property
     def worse(self) -> list[str]:
-        return [name for name in self.judged if worsening(name, self.difference(name)) > 0]
+        return [name for name in self.judged if self._worsening(name) > 0]
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """Of each figure of drivers: how far apart the cuts of their duties lie."""
+        return {name: self.theirs.means[NOISE[name]] for name in NOISE if name in self.judged}
+
+    def _worsening(self, name: str) -> int:
+        change = self.difference(name)
+        within_noise = name in NOISE and abs(change.mean) <= self.noise[name] + 1e-6
+        return 0 if within_noise else worsening(name, change)
 
     def days_better(self, name: str) -> int:
         return self._daily_worsening(name).count(-1)

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stovsp.problem.resources import HELD, OF_PRACTICES, RESOURCES, Scope
+from stovsp.problem.rules import OF_DUTIES
 
 KNOCK_ON = "knock_on_minutes"
 COST = "cost_per_task"
 DELAY_FIGURES = (KNOCK_ON, "delay_minutes", "on_time_share")
 # These differ from one scenario to the next. The timetable fixes those of HELD.
 BY_CHANCE = (*DELAY_FIGURES, "cancellations", "changes", "reserve_chance", "charging_delay_minutes")
-JUDGED = (*BY_CHANCE, *HELD, *OF_PRACTICES)
+# These are means over several cuts of duties. Each has a figure for how far the cuts lie apart.
+OF_DRIVERS = (*OF_DUTIES, "relief_knock_on_minutes", "duty_breach_chance")
+NOISE = {name: f"{name}_noise" for name in OF_DRIVERS}
+JUDGED = (*BY_CHANCE, *HELD, *OF_PRACTICES, *OF_DRIVERS)
 # From about one driver's day. Today's limits hold the longest block, and not how many are long.
 LONG_BLOCKS = {hours: f"blocks_over_{hours}_hours" for hours in range(8, 13)}
 
@@ -63,6 +67,10 @@ FIGURES = {
     **{name: _of_resource(name) for name in OF_PRACTICES},
     "block_hours": Figure("vehicle span", ",.1f", "hours"),
     **{name: Figure(name.replace("_", " ")) for name in LONG_BLOCKS.values()},
+    "duties": Figure("duties", ",.1f"),
+    "duty_pay_hours": Figure("drivers' pay", ",.1f", "hours"),
+    "relief_knock_on_minutes": Figure("further knock-on minutes from reliefs", ",.1f"),
+    "duty_breach_chance": Figure("chance that a duty breaks a rule", ".1%", pooled="mean"),
     "empty_km": Figure("empty km", ",.1f"),
     "electric_vehicles": Figure("electric vehicles"),
     "charging_stops": Figure("calls at a charger", ",.0f"),

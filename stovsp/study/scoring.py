@@ -12,7 +12,7 @@ from stovsp.delays.stress import Stress
 from stovsp.errors import InputError, NoSolutionError
 from stovsp.policy.dispatchers import dispatcher_for
 from stovsp.policy.model import Model
-from stovsp.policy.planner import UNMOVED, rival_policy
+from stovsp.policy.planner import OPERATORS, UNMOVED, rival_policy
 from stovsp.policy.prepare import fresh_draws, prepare, scoring_scenarios
 from stovsp.policy.season import Start, in_season, season_starts, shares_shifts
 from stovsp.problem.day import Day
@@ -24,6 +24,7 @@ from stovsp.simulation.metrics import run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.figures import BY_CHANCE, COST
 from stovsp.study.repeats import planning_key, timetable_key
+from stovsp.study.staffing import Staffing, staffing_of, within_todays_duties
 from stovsp.study.today import long_block_counts
 from stovsp.study.whole_day import run_whole_day
 from stovsp.workers.pool import Workers
@@ -149,6 +150,7 @@ def _score_alike(trial: Trial, numbers: Sequence[int]) -> list[tuple[int, list[S
     given = trial.days[numbers[0]]
     sets = _stressed(trial, numbers[0])  # a day with no delays is refused before any planning
     prepared = PreparedDay(prepare(given, trial.model, trial.seed))
+    staffing = staffing_of(prepared, trial.seed)
     lone = trial.deployed or trial.operations.dispatch or not is_history(given)
     seeds = range(trial.seed, trial.seed + (1 if lone else TIE_BREAKS))
 
@@ -158,8 +160,14 @@ def _score_alike(trial: Trial, numbers: Sequence[int]) -> list[tuple[int, list[S
         try:
             if name in trial.starts:
                 start = trial.starts[name][numbers[0]]
-                return [in_season(policy, prepared, start, trial.seed).schedule], ""
-            return [each.schedule for each in policy(prepared, seeds)], ""
+                result = in_season(policy, prepared, start, trial.seed)
+                return [within_todays_duties(staffing, result, None).schedule], ""
+            results = policy(prepared, seeds)
+            if name not in OPERATORS:
+                results[0] = within_todays_duties(
+                    staffing, results[0], lambda nearer: policy(nearer, seeds)[0]
+                )
+            return [each.schedule for each in results], ""
         except NoSolutionError as error:
             return [], str(error)
 
@@ -169,7 +177,8 @@ def _score_alike(trial: Trial, numbers: Sequence[int]) -> list[tuple[int, list[S
     scored: list[tuple[int, list[Score]]] = []
     for number in numbers:
         day = replace(prepared.day, name=trial.days[number].name) if scored else prepared.day
-        scores = _scores(trial, day, plans, _stressed(trial, number) if scored else sets)
+        met = _stressed(trial, number) if scored else sets
+        scores = _scores(trial, day, plans, met, staffing)
         if trial.deployed:
             lenders = [each.name for each in _lenders(trial, trial.days[number])]
             scores = [
@@ -204,9 +213,16 @@ def _as_operated(trial: Trial, policy: str, scenarios: Scenarios) -> bool:
 
 
 def _scores(
-    trial: Trial, day: Day, plans: Mapping[str, tuple[list[Schedule], str]], sets: list[Scenarios]
+    trial: Trial,
+    day: Day,
+    plans: Mapping[str, tuple[list[Schedule], str]],
+    sets: list[Scenarios],
+    staffing: Staffing | None,
 ) -> list[Score]:
-    """`plans` has each policy's schedules, or the reason that it has none."""
+    """`plans` has each policy's schedules, or the reason that it has none.
+
+    Duties are cut for the first of them, and are not run under a control room.
+    """
     timetable, scores = timetable_key(day), []
     dispatcher = dispatcher_for(day, trial.model, trial.operations, trial.seed)
     for policy, (schedules, fault) in plans.items():
@@ -227,6 +243,9 @@ def _scores(
             ]
             each = [run.figures() | long for run, long in zip(runs, long_blocks, strict=True)]
             figures = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
+            if staffing:
+                met = None if trial.operations.active else scenarios
+                figures |= staffing.figures(schedules[0], met)
             values = [run.by_scenario() for run in runs]
             delays, paired = values[0]["delay_minutes"][:_SPREAD_POINTS], {}
             if scenarios.source is Kind.CROSS_REPLAY or len(trial.days) == 1:

@@ -1,7 +1,7 @@
 """One day's plan set against today's schedule, on the same scenarios."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,10 +17,11 @@ from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import Contrast, Scorecard
 from stovsp.study.figures import BY_CHANCE, LONG_BLOCKS
 from stovsp.study.routes import RouteContrast, route_contrasts, route_frame, route_scorecards
+from stovsp.study.staffing import Staffing
 
 _AS_THEY_ARE = (
     "scored_on", "scenarios", "today", "plan", "connections", "changed", "moved", "runs_flat",
-    "long_blocks", "better", "worse",
+    "long_blocks", "better", "worse", "noise",
 )  # fmt: skip
 
 
@@ -75,7 +76,10 @@ class AgainstToday(Contrast):
 
 
 def against_today(
-    prepared: PreparedDay, schedule: Schedule, scenarios: Scenarios
+    prepared: PreparedDay,
+    schedule: Schedule,
+    scenarios: Scenarios,
+    staffing: Staffing | None = None,
 ) -> AgainstToday | None:
     """None if the day has no current schedule."""
     day = prepared.day
@@ -84,6 +88,10 @@ def against_today(
     linked = day.today.following != NONE
     ours, our_routes = _scorecards(day, schedule, scenarios)
     theirs, their_routes = _scorecards(day, prepared.today, scenarios)
+    if staffing:
+        ours = replace(ours, means={**ours.means, **staffing.figures(schedule, scenarios)})
+        drivers = staffing.figures(prepared.today, scenarios)
+        theirs = replace(theirs, means={**theirs.means, **drivers})
     return AgainstToday(
         ours=ours,
         theirs=theirs,

@@ -8,8 +8,7 @@ from stovsp.problem.resources import HELD
 from stovsp.problem.scenarios import Kind
 from stovsp.report.comparison import dispatch_note, retiming_note
 from stovsp.report.contrast import less_or_more, moved_in_words, price_in_words, worse_in_words
-from stovsp.report.words import capital, counted, joined
-from stovsp.simulation.metrics import NOT_MODELLED
+from stovsp.report.words import capital, counted, joined, not_modelled
 from stovsp.study.backtests.periods import Period
 from stovsp.study.backtests.results import Calibration, Results
 from stovsp.study.figures import FIGURES, KNOCK_ON
@@ -126,7 +125,8 @@ def notes(results: Results, periods: Sequence[Period]) -> list[str]:
         found.append(
             "The records already hold each day's cancellations and swaps. Replay therefore favours "
             "what was operated (`current`), whose swaps were made once the delays were known. "
-            f"{NOT_MODELLED} What was operated had to allow for them."
+            f"{not_modelled(replay.means[results.policy])} "
+            "What was operated had to allow for them."
         )
     if "changes" in replay.means[results.policy]:
         found.append(dispatch_note(replay=True))

@@ -35,7 +35,7 @@ from stovsp.simulation.metrics import run_schedule
 
 # Lightness falls steadily along it, so it reads without colour too.
 _LATENESS = [[0, "#bcdcf2"], [0.35, "#f2b134"], [0.7, "#c2491d"], [1, "#4a1010"]]
-_CHANGE = "#8340d4"
+CHANGE = "#8340d4"
 CHARGING = "#4cc417"
 _RETIMED = (("leaves earlier", -1, "#0b4fa8"), ("leaves later", 1, "#f0569f"))
 _COLOUR_BAR = {
@@ -51,7 +51,7 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
     title = "time at the easternmost origin (hover for local times)" if local else ""
     figure = chart(title, height=int(np.clip(130 + 20 * count, 300, 900)))
     name = f"moves to another {block_word(day, schedule)}"
-    _lines(figure, name, day, lanes, lanes.moved, _CHANGE, 0.36)
+    _lines(figure, name, day, lanes, lanes.moved, CHANGE, 0.36)
     for name, sign, colour in _RETIMED:
         _lines(figure, name, day, lanes, np.sign(lanes.shift) == sign, colour, -0.52)
     graphs = [as_run(day.graph, each) for each in (schedule, today) if each]
@@ -82,15 +82,32 @@ def block_word(day: Day, schedule: Schedule) -> str:
 
 
 def _index(day: Day, schedule: Schedule, lanes: Lanes) -> dict[str, Any]:
-    tasks, trip = day.tasks, partial(trip_name, shift=schedule.shift)
-    names: list[Callable[[Timetable, int], str]] = [route_name, route_long_name, trip, end_place]
     return {
         "block": block_word(day, schedule),
         "lanes": [[plain(lane.name), lane.side, lane.pair] for lane in lanes.lanes],
-        "tasks": [
-            [plain(task), plain(tasks.route[i]), *(plain(name(tasks, i)) for name in names)]
-            for i, task in enumerate(tasks.ids)
-        ],
+        "tasks": task_index(day.tasks, schedule.shift),
+    }
+
+
+def task_index(tasks: Timetable, shift: np.ndarray | None = None) -> list[list[str]]:
+    """The words by which a page finds each task."""
+    trip = partial(trip_name, shift=shift)
+    names: list[Callable[[Timetable, int], str]] = [route_name, route_long_name, trip, end_place]
+    return [
+        [plain(task), plain(tasks.route[i]), *(plain(name(tasks, i)) for name in names)]
+        for i, task in enumerate(tasks.ids)
+    ]
+
+
+def lateness_marker(lateness: np.ndarray, worst: float, with_scale: bool) -> dict[str, Any]:
+    return {
+        "color": lateness.round(2).tolist(),
+        "colorscale": _LATENESS,
+        "cmin": 0,
+        "cmax": worst,
+        "line": {"color": "white", "width": 0.4},
+        "showscale": with_scale,
+        "colorbar": _COLOUR_BAR,
     }
 
 
@@ -194,7 +211,7 @@ def _new_connections(figure: go.Figure, day: Day, lanes: Lanes) -> None:
         figure.add_scatter(
             name="new connection", x=moments(bar_starts(day, lanes, new)),
             y=lanes.row[new].tolist(), customdata=lanes.task[new].tolist(), mode="markers",
-            marker={"symbol": "triangle-down", "size": 8, "color": _CHANGE}, hoverinfo="skip",
+            marker={"symbol": "triangle-down", "size": 8, "color": CHANGE}, hoverinfo="skip",
         )  # fmt: skip
 
 
@@ -215,15 +232,7 @@ def _tasks(
                 f"{about}<br>expected lateness {late:.1f} min, knock-on {passed:.1f}"
                 for about, late, passed in zip(text, lateness, knock_on, strict=True)
             ]
-        marker = {
-            "color": lateness.round(2).tolist(),
-            "colorscale": _LATENESS,
-            "cmin": 0,
-            "cmax": worst,
-            "line": {"color": "white", "width": 0.4},
-            "showscale": day.scenarios is not None and name == "tasks",
-            "colorbar": _COLOUR_BAR,
-        }
+        marker = lateness_marker(lateness, worst, day.scenarios is not None and name == "tasks")
         minutes = np.maximum(tasks.length[task], 0.5)
         _bars(figure, name, lanes, bars, bar_starts(day, lanes, bars), minutes, width, text, marker)
 

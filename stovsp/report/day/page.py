@@ -22,11 +22,12 @@ from stovsp.report.words import (
     charging_in_words,
     figures_table,
     filled,
+    not_modelled,
     rules_in_words,
     transposed,
     upset_by_charging,
 )
-from stovsp.simulation.metrics import NOT_MODELLED, Performance, run_schedule
+from stovsp.simulation.metrics import Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import keeps_timetable
 from stovsp.study.figures import DELAY_FIGURES, FIGURES
@@ -97,7 +98,8 @@ def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list
 
 
 def _against_today(contrast: AgainstToday) -> Part:
-    notes = [f"{basis_in_words(contrast.scenarios, contrast.scored_on)} {NOT_MODELLED}"]
+    basis = basis_in_words(contrast.scenarios, contrast.scored_on)
+    notes = [f"{basis} {not_modelled(contrast.judged)}"]
     return Part("The plan against today", [], [Item(table=filled(contrast_table(contrast)))], notes)
 
 
@@ -137,7 +139,9 @@ def _figures(runs: dict[str, Performance], contrast: AgainstToday | None) -> Par
         left_out.update(DELAY_FIGURES)
     shared = set.intersection(*map(set, figures.values())) - left_out
     names = [name for name in FIGURES if name in shared]
-    text = [basis_in_words(len(scenarios), scenarios.source), *[NOT_MODELLED] * (not contrast)]
+    text = [basis_in_words(len(scenarios), scenarios.source)]
+    if not contrast:
+        text.append(not_modelled(["duties"] * bool(runs["plan"].graph.rules.work_rules)))
     note = (
         "The vehicle span adds up each vehicle's day from its start to its end, breaks included. "
         "It is not the paid hours, and the headline does not judge it."

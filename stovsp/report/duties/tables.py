@@ -1,9 +1,14 @@
 """The figures of a day's duties, of each one, and the rules that they break."""
 
+from collections import Counter
+
+import numpy as np
 import pandas as pd
 
 from stovsp.drivers.breaches import breach_words
 from stovsp.drivers.duties import Duties
+from stovsp.drivers.on_the_day import OnTheDay
+from stovsp.learning.intervals import Estimate, estimate
 from stovsp.problem.timetable import clock_text
 
 _MINUTES = ("pay", "work", "driving", "spread", "overtime", "unpaid_rest", "rides")
@@ -36,6 +41,40 @@ def by_duty(duties: Duties) -> pd.DataFrame:
             "cost": round(duty.cost, 2),
         }
         for name, duty in duties.by_name.items()
+    )
+
+
+def estimates_on_the_day(day: OnTheDay | None) -> dict[str, Estimate]:
+    """`knock_on_minutes` is the whole day's, and so includes that from reliefs."""
+    if day is None:
+        return {}
+    by_scenario = {
+        "knock_on_minutes": day.run.knock_on.sum(axis=0),
+        "relief_knock_on_minutes": day.relief_knock_on,
+        "pay_hours_on_the_day": day.table("pay").sum(axis=1) / 60,
+        "overtime_hours_on_the_day": day.table("overtime").sum(axis=1) / 60,
+        "breach_chance": day.breaks_rules.mean(axis=1),
+    }
+    return {name: estimate(values) for name, values in by_scenario.items()}
+
+
+def figures_on_the_day(day: OnTheDay | None) -> dict[str, float]:
+    return {name: each.mean for name, each in estimates_on_the_day(day).items()}
+
+
+def by_duty_on_the_day(day: OnTheDay) -> pd.DataFrame:
+    counts = [
+        Counter(rule for rules in own for rule in sorted(rules))
+        for own in zip(*day.broken, strict=True)
+    ]
+    return pd.DataFrame(
+        {
+            "duty": list(day.duties.by_name),
+            "pay_minutes_on_the_day": day.table("pay").mean(axis=0).round(2),
+            "overtime_minutes_on_the_day": day.table("overtime").mean(axis=0).round(2),
+            "breach_chance": np.round(day.breaks_rules.mean(axis=0), 3),
+            "likeliest_breach": [max(each, key=each.__getitem__, default="") for each in counts],
+        }
     )
 
 

@@ -109,6 +109,9 @@ def _sweep(steps: Steps) -> Part:
         items.append(Item("Knock-on delay", charts.sweep_chart(steps, KNOCK_ON), half=True))
     else:
         items.append(Item("Cost per task", charts.sweep_chart(steps, COST, first), half=True))
+    if any("duties" in point.means for point in steps.points if point.means):
+        items.append(Item("Duties", charts.sweep_chart(steps, "duties"), half=True))
+        items.append(Item("Drivers' pay", charts.sweep_chart(steps, "duty_pay_hours"), half=True))
     items.append(Item(f"The {first} policy at each point", table=table))
     retrained = steps.points[0].result.cell.retrained
     how = "retrained at each point" if retrained else "held fixed"

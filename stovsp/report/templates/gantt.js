@@ -8,8 +8,8 @@ const ORDERS = {
 
 // A whole name wins, so "7" is route 7 and not every trip at 7:00. Else each word narrows the list.
 function search(gantt, typed) {
-  const [, kind, name] = typed.toLowerCase().match(/^(?:(route|block|vehicle|rotation|trip) +)?(.*)$/);
-  const rows = ["block", "vehicle", "rotation"];
+  const [, kind, name] = typed.toLowerCase().match(/^(?:(route|block|vehicle|rotation|duty|trip) +)?(.*)$/);
+  const rows = ["block", "vehicle", "rotation", "duty"];
   const is = (text, ...kinds) => text.toLowerCase() === name && (!kind || kinds.includes(kind));
   let lanes = gantt.lanes.filter(lane => is(lane.name, ...rows) || is(lane.name.replace(/~\d+$/, ""), ...rows));
   let tasks = gantt.tasks.filter(task => is(task.route, "route") || is(task.id, "trip"));
@@ -48,7 +48,8 @@ function setUpGantt(box) {
   const gantt = readGantt(JSON.parse(box.querySelector("script").textContent));
   const part = selector => box.querySelector(selector), control = name => part(`[name=${name}]`);
   const chart = part(".chart"), config = { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false };
-  const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  const plural = noun => noun.replace(/y$/, "ie") + "s";
+  const counted = (count, noun) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural(noun)}`;
   const pairsIn = lanes => new Set(lanes.map(lane => lane.pair)).size;
   let hours = gantt.day, page = 0, found = null, clicked, fromRow;
 
@@ -107,7 +108,8 @@ function setUpGantt(box) {
   if (gantt.compared) control("order").options[0].text = "Changed first";
   else if (!gantt.pairs.some(pair => pair.lateness)) control("order").options[0].remove();
   control("find").placeholder = `Find a route, ${gantt.block} or trip`;
-  control("follow").textContent = `Show only this trip's ${gantt.block}s`;
+  control("follow").textContent = `Show only this trip's ${plural(gantt.block)}`;
+  if (gantt.block === "duty") control("order").value = "start";
   part(".key").innerHTML = ganttKey(gantt);
   draw();
 

@@ -10,8 +10,14 @@ from stovsp.problem.schedule import Schedule
 from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
 from stovsp.report.day.words import NO_CURRENT, basis_in_words, size_in_words
 from stovsp.report.routes import routes_in_words
-from stovsp.report.words import Table, figures_table, filled, rules_in_words, transposed
-from stovsp.simulation.metrics import NOT_MODELLED
+from stovsp.report.words import (
+    Table,
+    figures_table,
+    filled,
+    not_modelled,
+    rules_in_words,
+    transposed,
+)
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.figures import BY_CHANCE, JUDGED
 from stovsp.study.today import AgainstToday
@@ -29,7 +35,7 @@ def summary_sheet(
         " ".join([f"Schedule for {prepared.day.name}.", *size_in_words(schedule, policy)]),
         *verdict,
         _breaches(prepared, schedule),
-        NOT_MODELLED,
+        not_modelled(contrast.judged if contrast else ()),
         f"Rules in force: {rules_in_words(prepared.day.rules.in_force())}",
     ]
     (_, *header), rows = filled(table)

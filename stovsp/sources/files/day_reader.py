@@ -222,11 +222,20 @@ def warn_of_spellings(source: str, tasks: Mapping[str, Any]) -> None:
 def _rules(
     path: Path | None, overrides: Mapping[str, Any], reading: Reading, model: Model | None
 ) -> Rules:
-    rules = rules_from(_settings(path, reading), str(path), reading)
+    stored = with_work_rules_in(path.parent, _settings(path, reading)) if path else {}
+    rules = rules_from(stored, str(path), reading)
     given = rules_from(overrides, "options", reading).given()
     if "context" in given:
         given["context"] = rules.context | given["context"]
     return rules.changed(given).inheriting(model.rules if model else {})
+
+
+def with_work_rules_in(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`settings`, where the path of any file of work rules starts from `folder`."""
+    named = settings.get("work_rules")
+    if isinstance(named, str) and named.lower().endswith(".toml"):
+        return {**settings, "work_rules": str(folder / named)}
+    return dict(settings)
 
 
 def stored_rules(path: Path) -> dict[str, Any]:

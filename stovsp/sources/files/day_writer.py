@@ -15,7 +15,7 @@ from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import STORED, Scenarios
 from stovsp.problem.timetable import clock_text
-from stovsp.sources.files.day_reader import day_files
+from stovsp.sources.files.day_reader import day_files, with_work_rules_in
 from stovsp.sources.files.day_tables import FORMS
 from stovsp.sources.files.documents import FORMAT
 from stovsp.sources.files.guard import claim
@@ -72,6 +72,7 @@ def _write_day(day: Day, folder: Path) -> None:
     tasks = day.to_frame()
     places = day.places
     settings = day.rules.model_dump(exclude_unset=True, exclude_none=True, exclude={"time_unit"})
+    settings = with_work_rules_in(Path.cwd(), settings)  # as it will be read from another folder
     seconds = tasks[["start", "end"]].to_numpy() * 60
     if np.abs(seconds - seconds.round()).max() < 1e-7:
         tasks = tasks.assign(start=tasks["start"].map(clock_text), end=tasks["end"].map(clock_text))

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from stovsp.drivers.duties import Duties
-from stovsp.drivers.pieces import DRIVEN
-from stovsp.drivers.timeline import timeline
+from stovsp.drivers.pieces import WITH_A_VEHICLE
+from stovsp.drivers.timeline import local_times, timeline
 from stovsp.drivers.work_rules import WorkRules
 from stovsp.errors import InputError
 from stovsp.problem.rules import Rules
@@ -24,18 +24,15 @@ _FORM = Form(
     aliases={"duty_id": "duty", "run": "duty", "run_id": "duty", "trip_id": "task_id"},
     most_rows=10 * MAX_TASKS,
 )
-_WITH_A_VEHICLE = (*DRIVEN, "charging", "attend")
 
 
-def read_work_rules(rules: Rules, folder: Path = Path(), encoding: str = "utf-8") -> WorkRules:
-    """Those that `work_rules` names, as `work_rule` changes them. `folder` is tried first."""
+def read_work_rules(rules: Rules, encoding: str = "utf-8") -> WorkRules:
+    """Those that `work_rules` names, as `work_rule` changes them."""
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
     choices = f"{', '.join(shipped)}, or a .toml file"
     if not rules.work_rules:
         raise InputError(f"duties need work rules (--work-rules): {choices}")
-    beside = folder / rules.work_rules
-    own = beside if beside.is_file() else Path(rules.work_rules)
-    path = shipped.get(rules.work_rules.lower(), own)
+    path = shipped.get(rules.work_rules.lower(), Path(rules.work_rules))
     if not path.is_file():
         raise InputError(f"work_rules = {rules.work_rules!r}: no such file. Give {choices}")
     stored = WorkRules.parse(read_document(path, "TOML", encoding), str(path))
@@ -66,16 +63,15 @@ def duties_frame(duties: Duties) -> pd.DataFrame:
     for name, duty in duties.by_name.items():
         for piece, event in timeline(pieces, duties.rules, duty):
             is_trip = event.kind == "trip"
-            leaving, arrived = tasks.start_offset[piece], tasks.end_offset[piece]
-            before = event.start < tasks.end[piece] or event.kind == "sign_on"
+            start, end = local_times(pieces, piece, event)
             rows.append(
                 {
                     "duty": name,
                     "task_id": tasks.ids[piece] if is_trip else "",
                     "event": event.kind,
-                    "vehicle": pieces.vehicle[piece] if event.kind in _WITH_A_VEHICLE else "",
-                    "start": clock_text(event.start + (leaving if before else arrived)),
-                    "end": clock_text(event.end + (leaving if before and not is_trip else arrived)),
+                    "vehicle": pieces.vehicle[piece] if event.kind in WITH_A_VEHICLE else "",
+                    "start": clock_text(start),
+                    "end": clock_text(end),
                     "origin": event.origin or "garage",
                     "destination": event.destination or "garage",
                     "route": tasks.route[piece] if is_trip else "",

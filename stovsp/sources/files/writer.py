@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ from stovsp.sources.files.guard import claim
 from stovsp.sources.files.reader import Form, read_table
 from stovsp.sources.files.table import Reading
 
+PAGES = "pages"  # in the `attrs` of a sheet: the rows that each head a printed page
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@]")  # a negative number is no formula
 _LOCKED = "cannot be replaced. If it is open in another program, such as Excel, close it"
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]")  # which XML cannot hold as they are
@@ -135,6 +137,8 @@ def _write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
             width = max(len(str(value)) for value in values[:200]) + 2
             sheet.column_dimensions[top.column_letter].width = min(width, 60)
         sheet.freeze_panes = "A2"
+        if PAGES in frame.attrs:
+            _paginate(sheet, frame.attrs[PAGES])
     try:
         book.save(path)
     except OSError as error:
@@ -144,6 +148,21 @@ def _write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
         gc.collect()
         sys.unraisablehook = hook
         raise
+
+
+def _paginate(sheet: Any, heads: list[int]) -> None:
+    from openpyxl.styles import Font, PatternFill
+    from openpyxl.worksheet.pagebreak import Break
+
+    for head in heads:
+        for column in range(1, len(sheet.column_dimensions) + 1):
+            cell = sheet.cell(head + 2, column)
+            cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="DDE8F0")
+    for head in heads[1:]:
+        sheet.row_breaks.append(Break(id=head + 1))
+    sheet.print_title_rows = "1:1"
+    sheet.sheet_properties.pageSetUpPr.fitToPage = True
+    sheet.page_setup.fitToHeight = 0
 
 
 def check_writable(path: Path) -> None:

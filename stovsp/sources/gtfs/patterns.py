@@ -9,6 +9,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from stovsp.drivers.duties import Duties
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
@@ -26,7 +27,7 @@ _PLACED = ["task_id", "start", "end", "origin", "destination"]
 class Dated:
     """A schedule, the date that it was made for, and what messages call it.
 
-    The `day` is needed only to tell what happens between its trips. `starts` has the
+    The `day` and any `duties` are needed only for TODS. `starts` has the
     times that a retimed schedule shows, and `advised` the running times that replace the feed's.
     """
 
@@ -36,6 +37,7 @@ class Dated:
     day: Day | None = None
     starts: Mapping[str, str] = field(default_factory=dict)
     advised: Mapping[str, float] = field(default_factory=dict)
+    duties: Duties | None = None
 
 
 @dataclass(frozen=True, eq=False)

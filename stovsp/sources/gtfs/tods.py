@@ -1,4 +1,4 @@
-"""The files of TODS 2.1, which add to a feed what its vehicles do between trips."""
+"""The files of TODS 2.1, which add to a feed what its vehicles and drivers do between trips."""
 
 import logging
 from collections import defaultdict
@@ -14,6 +14,7 @@ from stovsp.sources.gtfs.block_ids import Named
 from stovsp.sources.gtfs.copies import Copy
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.rewrite import Edits, Row, date_text, time_text
+from stovsp.sources.gtfs.run_events import Key, Leg, key_of, run_events
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,10 @@ _COLUMNS = {
     ),
     "vehicles": ("vehicle_id", "vehicle_label"),
     "vehicle_assignments": ("date", "service_id", "block_id", "vehicle_id"),
+    "run_events": (
+        "service_id", "run_id", "event_sequence", "block_id", "job_type", "event_type", "trip_id",
+        "start_location", "start_time", "end_location", "end_time",
+    ),
 }  # fmt: skip
 _COUNTED = {
     "pull-out": "pull_outs",
@@ -48,13 +53,16 @@ class Supplement:
         self.route = unused_name("deadheads", self.taken["route"])
         self.stops: dict[Spot, str] = {}
         self.labels: dict[str, str] = {}
+        self.services: dict[tuple[int, ...], str] = {}
 
     def edits(self, named: Sequence[Named], copies: Mapping[str, list[Copy]]) -> Edits:
         forms = [copy for each in copies.values() for copy in each]
         self.taken["trip"] = {*self.feed.table("trips")["trip_id"], *(c.id for c in forms)}
         self.taken["service"] = self.feed.service_ids() | {c.service for c in forms}
         for each in named:
-            services = self._runs(each)
+            moved: dict[Key, Leg] = {}
+            services = self._runs(each, moved)
+            self._duties(each, forms, moved)
             for copy in forms:
                 if copy.task in each.block_of and copy.block == each.block_of[copy.task]:
                     known = services[copy.block].get(copy.service, frozenset())
@@ -74,15 +82,15 @@ class Supplement:
     def counts(self) -> dict[str, int]:
         kinds = [row["TODS_trip_type"] for row in self.rows["trips_supplement"]]
         counts = {key: kinds.count(kind) for kind, key in _COUNTED.items()}
-        return counts | {"vehicles": len(self.labels)}
+        duties = sum(row["event_type"] == "Sign On" for row in self.rows["run_events"])
+        return counts | {"vehicles": len(self.labels)} | ({"duties": duties} if duties else {})
 
     def _add(self, name: str, *cells: str) -> None:
         self.rows[name].append(dict(zip(_COLUMNS[name], cells, strict=True)))
 
-    def _runs(self, named: Named) -> dict[str, dict[str, frozenset[int]]]:
-        """Adds a trip for each move. Returns the services of each block, with their dates."""
+    def _runs(self, named: Named, legs: dict[Key, Leg]) -> dict[str, dict[str, frozenset[int]]]:
+        """Adds a trip for each move, to `legs` too. Returns each block's services and dates."""
         blocking = named.blocking
-        services = dict[bool, str]()
         stops = blocking.tasks.set_index("task_id")[["origin", "destination"]].to_dict()
         used: dict[str, dict[str, frozenset[int]]] = defaultdict(dict)
         for dated in blocking.schedules:
@@ -91,24 +99,49 @@ class Supplement:
                 # No time may be negative, so a run before midnight is of the date before.
                 eve = bool(round(60 * move.start) < 0)
                 block = named.block_of[move.task]
-                if eve not in services:
-                    services[eve] = self._service(sorted(date - eve for date in blocking.dates))
+                service = self._service(blocking.dates, eve)
                 if not eve:
-                    used[block][services[eve]] = blocking.dates
+                    used[block][service] = blocking.dates
                 wanted = f"{move.task}_{move.kind}_{date_text(min(blocking.dates))}"
                 trip = unused_name(wanted, self.taken["trip"])
-                self._add("trips_supplement", self.route, services[eve], trip, block, move.kind)
-                for i, (what, name) in enumerate(move.spots):
-                    stop = stops[what][name] if what in stops else self._stop(dated.day, what, name)
+                self._add("trips_supplement", self.route, service, trip, block, move.kind)
+                origin, destination = (
+                    stops[what][name] if what in stops else self._stop(dated.day, what, name)
+                    for what, name in move.spots
+                )
+                legs[key_of(move)] = Leg(origin, destination, trip, block)
+                for i, stop in enumerate((origin, destination)):
                     time = time_text(move.start + i * move.minutes + DAY * eve)
                     self._add("stop_times_supplement", trip, time, time, stop, str(i + 1))
         return used
 
-    def _service(self, dates: list[int]) -> str:
-        service = unused_name(f"deadheads_{date_text(dates[0])}", self.taken["service"])
-        for date in dates:
-            self._add("calendar_dates_supplement", service, date_text(date), "1")
-        return service
+    def _duties(self, named: Named, forms: list[Copy], moved: Mapping[Key, Leg]) -> None:
+        blocking, taken = named.blocking, set[str]()
+        stops = blocking.tasks.set_index("task_id")[["origin", "destination"]].to_dict("index")
+        trips = {
+            copy.task: Leg(**stops[copy.task], trip=copy.id, block=copy.block)
+            for copy in forms
+            if copy.task in stops and min(blocking.dates) in copy.dates
+        }
+        for duties in filter(None, (dated.duties for dated in blocking.schedules)):
+            for name, duty in duties.by_name.items():
+                run = unused_name(name, taken)
+                for number, event in enumerate(run_events(duties, duty, trips, moved), 1):
+                    eve, leg = bool(round(60 * event.start) < 0), event.leg
+                    start, end = (time_text(time + DAY * eve) for time in (event.start, event.end))
+                    what = str(number), leg.block, "Operator", event.type, leg.trip
+                    where = leg.origin, start, leg.destination, end
+                    self._add("run_events", self._service(blocking.dates, eve), run, *what, *where)
+
+    def _service(self, dates: frozenset[int], eve: bool) -> str:
+        """One that runs on `dates`, or on the `eve` of each."""
+        own = tuple(sorted(date - eve for date in dates))
+        if own not in self.services:
+            wanted = f"deadheads_{date_text(own[0])}"
+            self.services[own] = unused_name(wanted, self.taken["service"])
+            for date in own:
+                self._add("calendar_dates_supplement", self.services[own], date_text(date), "1")
+        return self.services[own]
 
     def _stop(self, day: Day, what: str, place: str) -> str:
         """A place may be a station, at which no trip can call, so each gets a stop of its own."""

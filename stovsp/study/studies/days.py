@@ -12,7 +12,13 @@ from stovsp.policy.model import Model
 from stovsp.policy.prepare import draw
 from stovsp.problem.day import Day
 from stovsp.sources.city.generator import generate_day
-from stovsp.sources.files.day_reader import day_files, find_days, read_day
+from stovsp.sources.files.day_reader import (
+    day_files,
+    find_days,
+    read_day,
+    stored_rules,
+    with_work_rules_in,
+)
 from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.table import Reading
 from stovsp.sources.gtfs.days import import_gtfs
@@ -44,6 +50,11 @@ def content_hash(study: Study, folder: Path) -> str:
             with reading_errors(file), file.open("rb") as stream:
                 digest.update(str(file.relative_to(path)).encode())
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
+    named = [with_work_rules_in(folder, study.rules.given())]
+    named += map(stored_rules, find_days(located(folder, name) for name in study.days.folders))
+    for file in (Path(rules.get("work_rules") or "") for rules in named):
+        with reading_errors(file):
+            digest.update(file.read_bytes() if file.is_file() else b"")
     return digest.hexdigest()
 
 
@@ -58,7 +69,7 @@ def study_days(study: Study, folder: Path, testing: bool, model: Model | None = 
             for size in (source.test_tasks if testing else ()) or source.tasks
             for number in range(testing * _FIRST_TEST_DAY, testing * _FIRST_TEST_DAY + count)
         ]
-        return [day.with_rules(**study.rules.given()) for day in days]
+        return [day.with_rules(**with_work_rules_in(folder, study.rules.given())) for day in days]
     days = distinct_days(named_days(study, folder, model))
     if split.test_from:
         if undated := [day.name for day in days if day.rules.date is None]:
@@ -91,7 +102,7 @@ def foreseen(day: Day, stress: Stress, seed: int) -> Day:
 
 def named_days(study: Study, folder: Path, model: Model | None) -> list[Day]:
     """All the days in the study's files, before any split."""
-    source, rules = study.days, study.rules.given()
+    source, rules = study.days, with_work_rules_in(folder, study.rules.given())
     paths = [located(folder, name) for name in source.paths]
     reading = Reading(source.encoding, source.columns, source.date_order)
     if source.gtfs:

@@ -11,12 +11,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from stovsp.delays.stress import Stress
+from stovsp.drivers.work_rules import WorkRules
 from stovsp.errors import InputError, nearest
 from stovsp.policy.assessment import Assessment
 from stovsp.policy.model import Training
 from stovsp.policy.planner import POLICIES
 from stovsp.problem.operations import QUIET, Operations
-from stovsp.problem.rules import ALLOWED, Rules
+from stovsp.problem.rules import ALLOWED, OF_DUTIES, Rules
 from stovsp.problem.settings import Settings
 from stovsp.sources.city.settings import City
 from stovsp.sources.files.documents import read_document
@@ -25,6 +26,7 @@ from stovsp.sources.gtfs.sites import Beside
 from stovsp.study.backtests.periods import Calendar
 
 ALLOW = "rules.allow."  # how the full name of an allowance begins
+WORK_RULE = "rules.work_rule."
 
 _one_or_more = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Names = Annotated[tuple[str, ...], _one_or_more]
@@ -246,9 +248,16 @@ def _full_name(setting: str, source: str) -> str:
     known = [f"{name}.{key}" for name, group in _GROUPS.items() for key in group.known_keys()]
     if setting.startswith(("allow.", ALLOW)):
         limit = setting.removeprefix("rules.").removeprefix("allow.")
+        if limit in OF_DUTIES:
+            raise InputError(f"{source}: sweep: allow.{limit} can be set, but not swept")
         if limit not in ALLOWED:
             raise InputError(f"{source}: sweep: unknown limit {limit!r}{nearest(limit, ALLOWED)}")
         return ALLOW + limit
+    if setting.startswith(("work_rule.", WORK_RULE)):
+        rule, rules = setting.rpartition(".")[2], WorkRules.known_keys()
+        if rule not in rules:
+            raise InputError(f"{source}: sweep: unknown work rule {rule!r}{nearest(rule, rules)}")
+        return WORK_RULE + rule
     if setting in _GROUPS or ".".join(setting.split(".")[:2]) in known:
         return setting
     matches = [name for name in known if name.endswith(f".{setting}")]

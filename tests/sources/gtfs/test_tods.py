@@ -161,3 +161,37 @@ def test_a_plan_whose_garage_is_too_far_for_a_long_gap_is_exported_as_one_block(
     plan = stovsp.schedule(stovsp.import_gtfs(source, MONDAY, **tables).days[0])
     stovsp.export_tods(source, plan, tmp_path / "tods.zip")
     assert [kind for _, kind, *_ in runs_of(tmp_path / "tods.zip")] == ["pull-out", "pull-back"]
+
+
+@pytest.mark.parametrize("options", [(), ("--until", "2026-05-31")])
+def test_duties_become_run_events_that_pass_the_validator(folder, options):
+    (folder / "duties.csv").write_text("duty,task_id\nE,t1\nE,t2\nE,t3\nL,t4\nL,t5\nN,n1\n")
+    given = "--work-rules", "generic", "--duties", folder / "duties.csv"
+    assert "duties: 3." in export(folder, *given, *options).out
+    out = folder / "tods.zip"
+    assert validated(out) == []
+    events = rows_of(out, "run_events")
+    late = [row for row in events if row["run_id"] == "L"]
+    assert [(row["event_type"], row["end_location"], row["end_time"]) for row in late] == [
+        ("Sign On", "garage_Yard", "13:55:00"),
+        ("Pull-Out", "A", "14:00:00"),
+        ("Operator", "B", "14:30:00"),
+        ("Deadhead", "A", "14:45:00"),
+        ("Operator", "B", "15:21:00"),
+        ("Pull-Back", "garage_Yard", "15:37:00"),
+        ("Sign Off", "garage_Yard", "15:42:00"),
+    ]
+    # Every move has a driver, but for the charging in the garage.
+    trips = [row["trip_id"] for row in events if row["trip_id"]]
+    assert len(trips) == len(set(trips)) == len(TRIPS) + len(runs_of(out)) - 1
+    (folder / "duties.csv").write_text("duty,task_id\nE,t1\n")
+    assert "has no driver" in export(folder, *given).err
+
+
+def test_work_rules_alone_have_the_duties_cut_though_the_day_has_no_garage(tmp_path):
+    path, out = zipped(tmp_path, feed(*TRIPS[:5])), tmp_path / "tods.zip"
+    day = stovsp.import_gtfs(path, MONDAY, rules={"work_rules": "generic"}).days[0]
+    counts = stovsp.export_tods(path, plan := stovsp.schedule(day), out)
+    assert counts["duties"] == stovsp.duties(day, plan).figures["duties"]
+    assert validated(out) == []
+    assert sum(row["event_type"] == "Operator" for row in rows_of(out, "run_events")) == 5
