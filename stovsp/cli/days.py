@@ -20,7 +20,6 @@ from stovsp.cli.options import (
 from stovsp.cli.output import print_frame, print_json, print_table
 from stovsp.report.words import rules_in_words
 from stovsp.sources.city.settings import City
-from stovsp.sources.history.blocks import NOT_RECORDED
 from stovsp.study.figures import FIGURES
 
 OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write the days in.")]
@@ -78,6 +77,8 @@ def import_history(
     as_json: Json = False,
 ) -> None:
     """Make days from US on-time records, TIDES, GTFS-Realtime, or a plain table of trips."""
+    from stovsp.sources.history.blocks import NOT_RECORDED
+
     history = stovsp.import_history(
         records, rules=given.rules, carriers=carrier or (), timezone=timezone, keep=keep or (),
         feed=feed, types=types, aircraft=aircraft, whole_timetable=whole_timetable, out=out,

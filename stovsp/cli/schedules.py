@@ -9,7 +9,6 @@ import stovsp
 from stovsp.cli.options import DayPath, Given, Json, ModelPath, Seed, with_operations, with_rules
 from stovsp.cli.output import print_json, print_table
 from stovsp.cli.season import is_season, schedule_season
-from stovsp.policy.planner import OPERATORS
 from stovsp.problem.resources import OF_PRACTICES
 from stovsp.report.contrast import contrast_in_words, contrast_table, worth_in_words
 from stovsp.report.words import ONLY_DELAYS, rules_in_words
@@ -48,6 +47,7 @@ def schedule(
     as_json: Json = False,
 ) -> None:
     """Make one day's schedule, or one for each distinct day of a folder."""
+    from stovsp.policy.planner import OPERATORS
     from stovsp.report.routes import routes_in_words
 
     if is_season(day, out):
