@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from stovsp.simulation.metrics import NOT_MODELLED
 from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def with_interval(value: "Estimate", form: str, unit: str = "", before: str = ""
 def not_modelled(figures: Iterable[str]) -> str:
     """Drivers are, where the `figures` have their duties."""
     if "duties" not in figures:
-        return NOT_MODELLED
+        return "Drivers, fuel and maintenance are not modelled."
     return "Drivers' figures are means over three cuts. Fuel and maintenance are not modelled."
 
 

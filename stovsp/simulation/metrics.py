@@ -24,7 +24,6 @@ from stovsp.simulation.waits import Waits, ends_with_waits
 
 ENGINES = ("simpy", "kernel")
 PERCENTILES = (5, 50, 95)
-NOT_MODELLED = "Drivers, fuel and maintenance are not modelled."
 
 
 @dataclass(frozen=True, eq=False)
