@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from stovsp.problem.resources import OF_PRACTICES
 from stovsp.problem.rules import MOVED
 from stovsp.report.words import Table, counted
+from stovsp.study.contrast import SLIGHT
 from stovsp.study.figures import FIGURES
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _WORTH_NAMING, _LIMITS_NAMED = 1.0, 4
 
 
-def _apart(form: str, before: float, after: float) -> str:
+def apart(form: str, before: float, after: float) -> str:
     """`form`, with as many more digits as it takes to tell the two values apart."""
     start, digits, kind = form[:-2], int(form[-2]), form[-1]
     finer = (f"{start}{digits + more}{kind}" for more in range(6))
@@ -28,15 +29,22 @@ def changes(contrast: "Contrast", names: Collection[str], but: Collection[str] =
     listed = []
     for name in (name for name in names if name not in but):
         before, after = contrast.theirs.means[name], contrast.ours.means[name]
-        form = _apart(FIGURES[name].form, before, after)
+        form = apart(FIGURES[name].form, before, after)
         listed.append(f"{FIGURES[name].label} from {before:{form}} to {after:{form}}")
     return "; ".join(listed)
 
 
 def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = ()) -> str:
-    """`than` is such as " than today". It is empty if nothing is worse, `but` those figures."""
-    listed = changes(contrast, contrast.worse, but)
-    return f"Worse{than}: {listed}." if listed else ""
+    """`than` is such as " than today". It is empty only if nothing is worse, `but` those figures.
+
+    What is too slight to matter is not listed.
+    """
+    worse = [name for name in contrast.worse if name not in but]
+    if listed := changes(contrast, contrast.notable(worse)):
+        return f"Worse{than}: {listed}."
+    return f"No {'other ' * bool(but)}figure is worse{than} by as much as {SLIGHT:.1%}." * bool(
+        worse
+    )
 
 
 def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
@@ -89,7 +97,9 @@ def moved_in_words(figures: Mapping[str, float]) -> str:
 def contrast_in_words(contrast: "AgainstToday") -> list[str]:
     """What got better, what got worse, and how much of today's schedule it takes."""
     # A practice that gains in passing is in the table, and would only bury the saving here.
-    moved, better = moved_in_words(contrast.moved), changes(contrast, contrast.better, OF_PRACTICES)
+    gains = [name for name in contrast.better if name not in OF_PRACTICES]
+    better = changes(contrast, contrast.notable(gains) or gains)
+    moved = moved_in_words(contrast.moved)
     if not (contrast.changed or better or contrast.worse or contrast.runs_flat or moved):
         return ["The plan is today's schedule."]
     return [
@@ -119,7 +129,7 @@ def contrast_table(
         before, after = contrast.theirs.means[name], contrast.ours.means[name]
         form, difference = FIGURES[name].form, contrast.difference(name)
         if name in verdicts:
-            form = _apart(_apart(form, before, after), 0, after - before)
+            form = apart(apart(form, before, after), 0, after - before)
         cells = f"{before:{form}}", f"{after:{form}}", f"{after - before:+z{form}}"
         interval = "" if difference.low is None else difference.interval("+" + form)
         rows.append([FIGURES[name].label, *cells, interval, verdicts.get(name, "")])

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jinja2
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
+from stovsp.report.terms import TERMS
 from stovsp.report.words import KeyFigure, Table
 
 
@@ -31,13 +32,10 @@ class Item:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """`terms` explain the words that the page first uses here. `render` fills them in."""
-
     title: str
     text: Sequence[str] = ()
     items: Sequence[Item] = ()
     notes: Sequence[str] = ()
-    terms: Sequence[str] = ()
     key_figures: Sequence[KeyFigure] = ()
 
     @property
@@ -45,12 +43,62 @@ class Part:
         tables = [item.table for item in self.items if item.table]
         cells = [cell for header, rows in tables for row in (header, *rows) for cell in row]
         captions = [item.caption for item in self.items]
-        return "\n".join([self.title, *self.text, *captions, *cells, *self.notes])
+        labels = [figure.label for figure in self.key_figures]
+        return "\n".join([self.title, *labels, *self.text, *captions, *cells, *self.notes])
+
+
+@dataclass(frozen=True, eq=False)
+class FirstScreen:
+    """What every page opens with, in this order.
+
+    The `title` says whose data it is, and the `answer` is one sentence. A `warning` is rare: it is
+    what the reader must know before acting on the answer. The `notes` go under the chart, in small
+    print, and say what the figures rest on.
+    """
+
+    title: str
+    answer: str
+    key_figures: Sequence[KeyFigure] = ()
+    chart: Item | None = None
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 def _numeric(column: int, rows: Sequence[Sequence[str]]) -> bool:
     return column > 0 and any(
         re.fullmatch(r"[-+\d.,%() to–/→]*\d[%*]?\)?", row[column]) for row in rows
+    )
+
+
+def render_page(
+    first: FirstScreen,
+    parts: Sequence[Part | None],
+    closing: Sequence[Part | None] = (),
+    terms: Mapping[str, str] | None = None,
+) -> str:
+    """The `closing` parts come last, as those for specialists.
+
+    `terms` adds to `TERMS`, or changes some. A term is explained at a tap on the word itself.
+    """
+    notes, warnings = (list(filter(None, lines)) for lines in (first.notes, first.warnings))
+    charts = [first.chart] if first.chart else []
+    opening = Part("", items=charts, notes=notes, key_figures=first.key_figures)
+    shown = [part for part in (opening, *parts, *closing) if part]
+    words = "\n".join([first.answer, *warnings, *(part.words for part in shown)])
+    known = TERMS | dict(terms or {})
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stovsp.report"), autoescape=True, trim_blocks=True
+    )
+    environment.tests["numeric"] = _numeric
+    return environment.get_template("page.html").render(
+        title=first.title,
+        answer=first.answer,
+        warnings=warnings,
+        opening=opening,
+        parts=[part for part in parts if part],
+        closing=[part for part in closing if part],
+        terms={each: known[each] for each in known if re.search(each, words, re.IGNORECASE)},
+        plotly=get_plotlyjs(),
     )
 
 
@@ -63,28 +111,8 @@ def render(
     closing: Sequence[Part | None] = (),
     terms: Mapping[str, str] | None = None,
 ) -> str:
-    """The headline is `lead` as a paragraph, and then a line for each of `verdict`.
-
-    `opening` goes right under it, and the `closing` parts last, as those for specialists. `terms`
-    has an explanation for each pattern, which is shown where the pattern first matches.
-    """
-    unexplained = dict(terms or {})
-
-    def explained(part: Part, *above: str) -> Part:
-        words = "\n".join([*above, part.words])
-        met = [pattern for pattern in unexplained if re.search(pattern, words, re.IGNORECASE)]
-        return replace(part, terms=[unexplained.pop(pattern) for pattern in met])
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("stovsp.report"), autoescape=True, trim_blocks=True
-    )
-    environment.tests["numeric"] = _numeric
-    return environment.get_template("page.html").render(
-        title=title,
-        lead=lead,
-        verdict=verdict,
-        opening=explained(opening or Part(""), *lead, *verdict),
-        parts=[explained(part) for part in parts if part],
-        closing=[explained(part) for part in closing if part],
-        plotly=get_plotlyjs(),
-    )
+    """As `render_page`, for a page that gives its first screen piece by piece."""
+    opening = opening or Part("")
+    chart, notes = next(iter(opening.items), None), [*opening.text, *opening.notes]
+    first = FirstScreen(title, " ".join(lead), opening.key_figures, chart, notes, verdict)
+    return render_page(first, parts, closing, terms)

@@ -2,31 +2,31 @@
 
 from collections.abc import Iterable
 
-# Each policy's name for the person who decides, and what it does.
+# A policy is called by the name that users type. These are a few words to go with it, and more.
 _POLICIES = {
-    "learned": ("learning from past days", "prices connections by weights learned from past days"),
-    "polished": ("learning, then polishing", "improves the learned schedule on its simulated cost"),
-    "exact": ("the exact search", "is the optimum on the planning scenarios, as time allows"),
+    "learned": ("learns from past days", "prices connections by weights learned from past days"),
+    "polished": ("learns, then polishes", "improves the learned schedule on its simulated cost"),
+    "exact": ("seeks the optimum", "is the optimum on the planning scenarios, as time allows"),
     "search": (
-        "searching with no learning",
+        "searches with no learning",
         "looks for the least delay within today's limits, or least cost within garages and range",
     ),
-    "decay": ("avoiding short layovers", "puts a price on short idle time that fades as it grows"),
-    "buffer": ("aiming at a fixed layover", "aims at a fixed idle time"),
-    "deterministic": ("a schedule that ignores delays", "ignores delays"),
-    "expected-delay": ("allowing for each trip's own delay", "prices the delay a task passes on"),
-    "percentile": ("padding run times", "pads run times"),
-    "even": ("moving trips evenly", "moves trips as if all had the same delays"),
-    "unshifted": ("moving no trip", "moves no trip"),
-    "planned": ("the planned blocks", "is the operator's blocks as planned, before any swap"),
-    "current": ("today's schedule", "is the operator's own schedule"),
+    "decay": ("avoids short layovers", "puts a price on short idle time that fades as it grows"),
+    "buffer": ("aims at a fixed layover", "aims at a fixed idle time"),
+    "deterministic": ("ignores delay", "ignores delay"),
+    "expected-delay": ("allows for mean delay", "prices the delay that a task passes on"),
+    "percentile": ("pads running times", "pads running times"),
+    "even": ("moves trips evenly", "moves trips as if all had the same delays"),
+    "unshifted": ("moves no trip", "moves no trip"),
+    "planned": ("the blocks as planned", "is the operator's blocks as planned, before any swap"),
+    "current": ("today's schedule", "is today's schedule, the operator's own"),
 }
-# Each is explained where its pattern first matches.
+# A page explains each where its pattern matches. Python and JavaScript both read the patterns.
 TERMS = {
     r"knock-on": "Knock-on delay is the time that trips wait for a late vehicle, all added up.",
     r"interval": "The 95% interval is the range in which the true average probably lies.",
     r"\bplan\b": "A plan is a schedule made by stovsp. It says which vehicle runs which trips.",
-    r"\bcosts?\b": "Cost adds up vehicles, minutes late and all else that is given a price.",
+    r"\bcosts?\b": "Cost adds up everything that the rules give a price.",
     r"on time": "On time is the share of trips that are no later than the rules allow.",
     r"delay minutes": "Delay minutes are how late trips end, from any cause, all added up.",
     r"\bblocks?\b": "A block is one outing of a vehicle, from the garage and back.",
@@ -56,7 +56,8 @@ TERMS = {
 
 
 def plain_name(policy: str) -> str:
-    return _POLICIES[policy][0]
+    """As "“deterministic” (ignores delay)", for a sentence or a chart."""
+    return f"“{policy}” ({_POLICIES[policy][0]})"
 
 
 def policy_legend(names: Iterable[str]) -> str:

@@ -16,12 +16,17 @@ ONLY_DELAYS = (
 
 
 class KeyFigure(NamedTuple):
-    """A page's figure against today's. The `verdict` is "better", "worse" or blank."""
+    """A page's figure beside `today`, which is that of whatever it is set `against`.
+
+    A `verdict` of "better" or "worse" is coloured. The `change` is such as "−12%".
+    """
 
     label: str
     value: str
-    today: str
-    verdict: str
+    today: str = ""
+    verdict: str = ""
+    change: str = ""
+    against: str = "today"
 
 
 def counted(count: float, noun: str, form: str = ",") -> str:

@@ -5,7 +5,7 @@ its interval is clear of 0, or at any rise where it has no interval. One that co
 duties is worse where it rises by more than that search's noise.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,6 +16,8 @@ from stovsp.learning.intervals import Estimate, paired_difference, unpaired_diff
 from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS, NOISE
 
 _CHARGING_DELAY = 0.5  # minutes for each task, beyond which charging upsets a timetable
+SLIGHT = 0.005  # of a figure
+_SLIGHT_SHARE = 0.001  # a tenth of a point, for a figure that is itself a share
 
 
 def keeps_timetable(means: Mapping[str, float], tasks: float, today: "Contrast | None") -> bool:
@@ -93,6 +95,21 @@ class Contrast:
     @property
     def worse(self) -> list[str]:
         return [name for name in self.judged if self._worsening(name) > 0]
+
+    def slight(self, name: str) -> bool:
+        """Whether the difference is too small to matter.
+
+        However large the operation, a whole vehicle, block or hour matters, as someone pays for it.
+        """
+        size = abs(self.ours.means[name] - self.theirs.means[name])
+        if size >= SLIGHT * abs(self.theirs.means[name]):
+            return size < 1e-9
+        if FIGURES[name].form.endswith("%"):
+            return size < _SLIGHT_SHARE
+        return name.endswith("minutes") or size < 0.5
+
+    def notable(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not self.slight(name)]
 
     @property
     def noise(self) -> dict[str, float]:

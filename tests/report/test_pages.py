@@ -25,10 +25,9 @@ def test_a_study_page_answers_first_and_needs_no_network(tmp_path):
         assert page.locator("h3").last.inner_text().startswith("Appendix")
         chart = page.locator(".opening .chart").bounding_box()
         assert chart["y"] + chart["height"] < 900
-        terms = page.locator(".terms li").all_inner_texts()
-        assert len(terms) == len(set(terms))
-        assert "Knock-on delay is" in page.locator(".opening .terms").inner_text()
-        assert "A policy is" in page.locator("#specialists .terms").first.inner_text()
+        assert page.locator(".terms li:visible, .meaning:visible").count() == 0
+        page.locator("dfn", has_text="knock-on").first.click()
+        assert page.locator(".meaning").inner_text().startswith("Knock-on delay is")
         assert page.evaluate("document.documentElement.scrollWidth") <= 1100
         assert faults == []
 

@@ -1,0 +1,65 @@
+"""The row of figures on a page's first screen, from one plan set against another."""
+
+from collections.abc import Sequence
+
+from stovsp.report.contrast import apart, changes, worse_in_words
+from stovsp.report.words import KeyFigure
+from stovsp.study.contrast import Contrast, worsening
+from stovsp.study.figures import FIGURES, KNOCK_ON
+
+MAIN = (KNOCK_ON, "on_time_share", "vehicles", "paid_hours")
+_MOST = 6
+
+
+def key_figures(
+    contrast: Contrast, names: Sequence[str] = MAIN, against: str = "today"
+) -> list[KeyFigure]:
+    """Those of `names` that both plans have, and then what else is worse, while there is room."""
+    return [key_figure(contrast, name, against) for name in _shown(contrast, names)]
+
+
+def also_worse(contrast: Contrast, names: Sequence[str] = MAIN) -> str:
+    """What is worse, and has no place among the key figures. It goes in a note under them."""
+    shown = _shown(contrast, names)
+    worse = contrast.notable(contrast.worse)
+    if listed := changes(contrast, worse, but=shown):
+        return f"Also worse: {listed}."
+    return worse_in_words(contrast, but=worse)
+
+
+def key_figure(contrast: Contrast, name: str, against: str = "today") -> KeyFigure:
+    figure, before, after = FIGURES[name], contrast.theirs.means[name], contrast.ours.means[name]
+    verdict, form, change = _verdict(contrast, name), figure.form, ""
+    if name.endswith("minutes") and min(before, after) >= 20:
+        form = ",.0f"
+    if verdict in ("better", "worse"):
+        form = apart(form, before, after)
+        change = _change(form, before, after, as_share=name.endswith(("minutes", "hours")))
+    return KeyFigure(figure.label, f"{after:{form}}", f"{before:{form}}", verdict, change, against)
+
+
+def _shown(contrast: Contrast, names: Sequence[str]) -> list[str]:
+    both = [name for name in names if name in contrast.ours.means and name in contrast.theirs.means]
+    return list(dict.fromkeys([*both, *contrast.notable(contrast.worse)]))[: max(_MOST, len(both))]
+
+
+def _verdict(contrast: Contrast, name: str) -> str:
+    if contrast.slight(name):
+        same = abs(contrast.ours.means[name] - contrast.theirs.means[name]) < 1e-9
+        return "the same" if same else "about the same"
+    if name in contrast.judged:
+        way = (name in contrast.worse) - (name in contrast.better)
+    else:
+        way = worsening(name, contrast.difference(name))
+    return {1: "worse", -1: "better", 0: "no clear change"}[way]
+
+
+def _change(form: str, before: float, after: float, as_share: bool) -> str:
+    if form.endswith("%"):
+        text = f"{100 * (after - before):+.{form[-2]}f} points"
+    elif as_share and before and abs(share := after / before - 1) >= 0.001:
+        whole = abs(share) >= 0.1 and share > -0.99  # what is left must not round to nothing
+        text = f"{share:+,.0%}" if whole else f"{share:+.1%}"
+    else:
+        text = f"{after - before:+{form}}"
+    return text.replace("-", "−")
