@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from stovsp.problem.resources import OF_PRACTICES
 from stovsp.problem.rules import MOVED
 from stovsp.report.words import Table, counted
-from stovsp.study.contrast import SLIGHT
-from stovsp.study.figures import FIGURES
+from stovsp.study.figures import FIGURES, SLIGHT
 
 if TYPE_CHECKING:
     from stovsp.learning.intervals import Estimate

@@ -13,10 +13,9 @@ import numpy as np
 import pandas as pd
 
 from stovsp.learning.intervals import Estimate, paired_difference, unpaired_difference
-from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS, NOISE
+from stovsp.study.figures import FIGURES, JUDGED, KNOCK_ON, LONG_BLOCKS, NOISE, SLIGHT
 
 _CHARGING_DELAY = 0.5  # minutes for each task, beyond which charging upsets a timetable
-SLIGHT = 0.005  # of a figure
 _SLIGHT_SHARE = 0.001  # a tenth of a point, for a figure that is itself a share
 
 

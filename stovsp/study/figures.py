@@ -15,6 +15,7 @@ BY_CHANCE = (*DELAY_FIGURES, "cancellations", "changes", "reserve_chance", "char
 OF_DRIVERS = (*OF_DUTIES, "relief_knock_on_minutes", "duty_breach_chance")
 NOISE = {name: f"{name}_noise" for name in OF_DRIVERS}
 JUDGED = (*BY_CHANCE, *HELD, *OF_PRACTICES, *OF_DRIVERS)
+SLIGHT = 0.005  # of a figure: a smaller difference seldom matters
 # From about one driver's day. Today's limits hold the longest block, and not how many are long.
 LONG_BLOCKS = {hours: f"blocks_over_{hours}_hours" for hours in range(8, 13)}
 
