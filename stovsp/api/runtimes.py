@@ -23,6 +23,7 @@ from stovsp.study.runtimes.forecast import Window
 from stovsp.study.runtimes.review import Review, review
 from stovsp.study.runtimes.trial import Trial
 from stovsp.study.runtimes.trips import PATTERN, recorded_days
+from stovsp.study.staffing import refuse_work_rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,10 +167,12 @@ def runtimes(
         if minutes is not None and not 0 <= minutes <= MAX_MINUTES:
             raise InputError(f"{option} = {minutes}: should be from 0 to {MAX_MINUTES:,.0f}")
     start = None if check_from is None else parse_date(str(check_from), "check_from")
-    recorded = recorded_days(as_days(days, None, rules), only)
+    read = as_days(days, None, rules)
+    day = None if timetable is None else as_day(timetable, None, rules)
+    refuse_work_rules("runtimes", *read, *([] if day is None else [day]))
+    recorded = recorded_days(read, only)
     late = recorded[0].rules.on_time_minutes
     aim = Aim(Window(late if early_minutes is None else early_minutes, late), add_minutes)
-    day = None if timetable is None else as_day(timetable, None, rules)
     if name is None and isinstance(days, str | os.PathLike):
         name = Path(days).resolve().name
     return RunningTimes(review(recorded, Target(on_time, late), aim, start, day), name or "")

@@ -16,6 +16,16 @@ _MOST_ROUNDS = 300
 _SURE = 0.7  # a share at which a dive fixes a column without a second look
 _SOLVE_WORK = 300  # what a round takes besides its columns, in columns
 _TOLERANCE = 1e-3
+# SCIP would take Ctrl-C for itself. A limit on nodes, unlike one on time, repeats. Presolving would
+# remove the count of duties, and cuts take long over thousands of columns.
+_PROOF = """
+misc/catchctrlc = FALSE
+limits/nodes = 500
+presolving/maxrounds = 0
+presolving/maxrestarts = 0
+separating/maxrounds = 0
+separating/maxroundsroot = 0
+"""
 
 
 class Repair:
@@ -99,10 +109,11 @@ class Repair:
             return None, False
         costs = {column: self._cost(column, found, duals) for column in found}
         whole = self._master(costs, integer=True)
-        # SCIP would take Ctrl-C for itself. A limit on nodes, unlike one on time, repeats.
-        whole.solver.SetSolverSpecificParametersAsString(
-            "misc/catchctrlc = FALSE\nlimits/nodes = 500"
-        )
+        solver = whole.solver
+        # Most of the gap is a fraction of a duty, so a branch on their number closes it.
+        count = solver.IntVar(0, len(self.stretches), "")
+        solver.Add(solver.Sum(whole.columns.values()) == count)
+        solver.SetSolverSpecificParametersAsString(_PROOF)
         status = whole.solve(self.seconds_left() / 2)
         if status > Solver.FEASIBLE:
             return None, False

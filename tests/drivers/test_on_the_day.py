@@ -64,7 +64,7 @@ def test_a_ride_and_a_pull_out_come_between(agreement):
 @pytest.mark.parametrize("seed", range(3))
 def test_on_random_days_both_engines_agree_and_no_delay_changes_nothing(seed):
     rules = {"pull_minutes": 2, "work_rule": {"max_without_meal": 120}}
-    plan = stovsp.duties(bus_day(seed, buses=6), None, "generic", effort=1, rules=rules)
+    plan = stovsp.duties(bus_day(seed), None, "generic", effort=1, rules=rules)
     day = plan.on_the_day
     assert plan.figures["vehicle_changes"]
     np.testing.assert_allclose(replace(day, engine="simpy").run.ends, day.run.ends, atol=1e-9)
