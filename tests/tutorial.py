@@ -27,11 +27,13 @@ def run(line):
 
 
 def as_shown(line, shown):
-    """The output of `line`, cut to the length of `shown` if that ends in an ellipsis."""
-    real = run(line)
-    if shown.endswith("\n...\n"):
-        return "".join(real.splitlines(True)[: shown.count("\n") - 1]) + "...\n"
-    return real
+    """The output of `line`, with as many lines before and after an ellipsis as `shown` has."""
+    real, lines = run(line).splitlines(True), shown.splitlines(True)
+    if "...\n" in lines:
+        before = lines.index("...\n")
+        after = len(lines) - before - 1
+        real[before : len(real) - after] = ["...\n"]
+    return "".join(real)
 
 
 def agrees(shown, real):

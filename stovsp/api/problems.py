@@ -27,7 +27,7 @@ def learn(
 ) -> np.ndarray:
     """Return the weights, within ±`box`, that minimise the mean cost of `instances`.
 
-    An instance has `base`, `features`, `oracle()` and `cost(solution)`; see docs/own-problem.md.
+    An instance has `base`, `features`, `oracle()` and `cost(solution)`; see docs/api.md.
     The search begins at the weights `start`. `lam` is the noise on prices, and `step` a change in
     one price that alters a few decisions. `method` and `budget` are as for `train`.
     """

@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from types import FrameType
 from typing import Annotated, Any
@@ -47,6 +48,7 @@ class _Group(_BareSwitches, TyperGroup): ...
 app = typer.Typer(
     cls=_Group,
     help="Vehicle schedules that hold up when things run late.",
+    epilog="To begin, run `stovsp init FOLDER`. `stovsp COMMAND --help` lists a command's options.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -58,26 +60,24 @@ imports.command("gtfs", cls=_Command)(feeds.import_gtfs)
 exports = typer.Typer(cls=_Group, help="Write a schedule back into an operator's data.")
 exports.command("gtfs", cls=_Command)(feeds.export_gtfs)
 exports.command("tods", cls=_Command)(feeds.export_tods)
-app.add_typer(imports, name="import", no_args_is_help=True)
-app.add_typer(exports, name="export", no_args_is_help=True)
-for command in (
-    studies.init,
-    studies.study,
-    days.generate,
-    days.check,
-    models.train,
-    schedules.schedule,
-    suggestions.suggest,
-    replans.replan,
-    duties.duties,
-    schedules.evaluate,
-    explanations.explain,
-    models.compare,
-    backtests.backtest,
-    runtimes.runtimes,
-    models.bound,
-):
-    app.command(cls=_Command)(command)
+app.add_typer(imports, name="import", no_args_is_help=True, rich_help_panel="Get data in")
+app.add_typer(exports, name="export", no_args_is_help=True, rich_help_panel="Hand a plan on")
+_JOBS: dict[str, list[Callable[..., None]]] = {
+    "Get data in": [studies.init, days.check, days.generate],
+    "Learn from history": [models.train, runtimes.runtimes],
+    "Plan": [schedules.schedule, suggestions.suggest, duties.duties, replans.replan],
+    "Judge a plan or a model": [
+        schedules.evaluate,
+        models.compare,
+        backtests.backtest,
+        studies.study,
+        explanations.explain,
+        models.bound,
+    ],
+}
+for job, commands in _JOBS.items():
+    for command in commands:
+        app.command(cls=_Command, rich_help_panel=job)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -91,7 +91,7 @@ def train(
     workers: WorkerCount = CORES,
     as_json: Json = False,
 ) -> None:
-    """Learn arc weights from past days, and tune the baselines. Ctrl-C keeps the best so far."""
+    """Learn a model from past days, and tune the baselines. Ctrl-C keeps the best so far."""
     from stovsp.api.inputs import as_days
     from stovsp.sources.files.table import Reading
 
