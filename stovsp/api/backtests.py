@@ -17,16 +17,16 @@ from stovsp.api.inputs import DaysLike, PathLike, RulesLike, as_days, as_paths, 
 from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
 from stovsp.errors import InputError, NoSolutionError
+from stovsp.guard import guarded
 from stovsp.policy.model import Training
 from stovsp.problem.operations import Operations
 from stovsp.report.backtests import words
 from stovsp.report.backtests.page import backtest_page, sweep_part
 from stovsp.report.page import Part
 from stovsp.sources.files.documents import FORMAT, write_model
-from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.times import parse_date
-from stovsp.sources.files.writer import check_writable
+from stovsp.sources.files.writer import check_writable, sole_writer
 from stovsp.study.backtests.periods import Calendar, periods
 from stovsp.study.backtests.record import claim
 from stovsp.study.backtests.results import Results, gather, pooled
@@ -41,7 +41,7 @@ from stovsp.study.table import FOR_INTERVALS, Section
 from stovsp.workers.pool import Workers
 
 
-@guarding_inputs()
+@guarded
 def backtest(
     days: DaysLike,
     start: datetime.date | str,
@@ -95,9 +95,10 @@ def backtest(
     settings: dict[str, Any] = {"backtest": calendar.given(), "training": training.given()}
     settings |= {"policies": named, "time_limit": time_limit}
     settings |= {"operations": control.given()} if control.active else {}
-    claim(store, settings, parts, overwrite)
-    refits = test.run(parts, progress or (lambda *_: None))
-    return _write_backtest(folder, refits, gather(refits), "Back-test", settings, seed)
+    with sole_writer(folder):
+        claim(store, settings, parts, overwrite)
+        refits = test.run(parts, progress or (lambda *_: None))
+        return _write_backtest(folder, refits, gather(refits), "Back-test", settings, seed)
 
 
 def pool_backtests(folders: PathLike | Iterable[PathLike]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, as_model
 from stovsp.errors import InputError
+from stovsp.guard import guarded
 from stovsp.policy.prepare import prepare
 from stovsp.problem.day import Day
 from stovsp.problem.graph import link_batches
@@ -22,6 +23,7 @@ from stovsp.study.staffing import staffing_of
 _UP = 0.0005  # so that a limit which is rounded still lets today pass
 
 
+@guarded
 def check(
     day: DayLike,
     model: ModelLike | None = None,

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from stovsp.api.inputs import PathLike
+from stovsp.guard import FromFiles, guarded
 from stovsp.report.comparison import comparison_dict, notes, section_dict
 from stovsp.sources.files.writer import write_tables
 from stovsp.study.comparison import Comparison
@@ -16,7 +17,7 @@ from stovsp.study.table import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ComparisonResult:
+class ComparisonResult(FromFiles):
     comparison: Comparison
 
     @property
@@ -50,6 +51,7 @@ class ComparisonResult:
                 rows.append(row)
         return pd.DataFrame(rows)
 
+    @guarded
     def save(self, path: PathLike) -> None:
         """As CSV, or as a workbook that also has the figures by day and the notes."""
         sheets = {"comparison": self.to_frame(), "by day": self.by_day()}

@@ -9,18 +9,19 @@ import pandas as pd
 
 from stovsp.api.inputs import ModelLike, PathLike, RulesLike, as_day, as_model, at_least
 from stovsp.errors import InputError, nearest
+from stovsp.guard import guarded
 from stovsp.problem.day import Day
 from stovsp.sources.city.generator import generate_day
 from stovsp.sources.city.settings import City
 from stovsp.sources.files import day_reader
 from stovsp.sources.files.day_tables import FORMS
 from stovsp.sources.files.day_writer import write_days
-from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.table import Reading
 from stovsp.sources.history import days as history
 from stovsp.sources.history.days import History
 
 
+@guarded
 def read_day(
     source: PathLike | pd.DataFrame | Mapping[str, pd.DataFrame],
     *,
@@ -78,7 +79,7 @@ def generate(
     return made
 
 
-@guarding_inputs()
+@guarded
 def import_history(
     files: PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame],
     *,

@@ -18,6 +18,7 @@ from stovsp.drivers.on_the_day import OnTheDay, run_vehicles
 from stovsp.drivers.pieces import Pieces, cut_pieces
 from stovsp.drivers.search import Effort
 from stovsp.errors import InputError
+from stovsp.guard import FromFiles, guarded
 from stovsp.learning.intervals import Estimate
 from stovsp.policy.prepare import fresh_draws, inherit, prepare, scoring_scenarios
 from stovsp.problem.day import Day
@@ -36,7 +37,7 @@ _SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DutyPlan:
+class DutyPlan(FromFiles):
     """The duties that cover one schedule of a day. They are scored on any `scenarios`."""
 
     day: Day
@@ -97,6 +98,7 @@ class DutyPlan:
             "breaches": self.breaches.to_dict("records"),
         }
 
+    @guarded
     def save(self, path: PathLike) -> None:
         """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV.
 
@@ -118,6 +120,7 @@ class DutyPlan:
 DutiesLike: TypeAlias = DutyPlan | pd.DataFrame | PathLike
 
 
+@guarded
 def duties(
     day: DayLike,
     schedule: ScheduleLike | None = None,

@@ -18,6 +18,7 @@ from stovsp.drivers.duties import check_duties
 from stovsp.drivers.pieces import cut_pieces
 from stovsp.drivers.search import Effort
 from stovsp.errors import InputError
+from stovsp.guard import guarded
 from stovsp.policy.prepare import prepare
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
@@ -25,7 +26,6 @@ from stovsp.problem.stops import housed
 from stovsp.report.duties.tables import breaches
 from stovsp.sources.files.day_writer import write_days
 from stovsp.sources.files.duty_files import read_work_rules
-from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.schedule_files import (
     advised_minutes,
     read_schedule,
@@ -34,6 +34,7 @@ from stovsp.sources.files.schedule_files import (
 )
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.times import parse_date
+from stovsp.sources.files.writer import check_writable
 from stovsp.sources.gtfs import days as importing
 from stovsp.sources.gtfs import export
 from stovsp.sources.gtfs.days import TERMINAL_METRES, Timetables
@@ -49,7 +50,7 @@ Source: TypeAlias = Plan | pd.DataFrame | Path
 _MOST_DATES = 400
 
 
-@guarding_inputs()
+@guarded
 def import_gtfs(
     feed: PathLike,
     date: DateLike,
@@ -103,7 +104,7 @@ def import_gtfs(
     return found
 
 
-@guarding_inputs()
+@guarded
 def export_gtfs(
     feed: PathLike,
     schedule: Exported | Season | Iterable[Exported],
@@ -113,6 +114,7 @@ def export_gtfs(
     until: DateLike | None = None,
     season: bool = False,
     encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
     date_order: str | None = None,
 ) -> dict[str, int]:
     """Write `feed` to the zip `out`, with `schedule` (one, several or a folder) as its blocks.
@@ -127,12 +129,14 @@ def export_gtfs(
     keeps its times, even where they overlap in its block. Both are counted too.
     See `help(stovsp)` for the rest.
     """
-    opened = open_feed(Path(feed), Reading(encoding, {}, date_order))
+    check_writable(Path(out))
+    opened = open_feed(Path(feed), Reading(encoding, columns or {}, date_order))
     dated, dates = _dated(opened, _sources(schedule), date, until, season)
+    opened.reading.check_columns()
     return export.export_gtfs(opened, dated, dates, Path(out))
 
 
-@guarding_inputs()
+@guarded
 def export_tods(
     feed: PathLike,
     schedule: Exported | Season | Iterable[Exported],
@@ -145,6 +149,7 @@ def export_tods(
     until: DateLike | None = None,
     season: bool = False,
     encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
     date_order: str | None = None,
 ) -> dict[str, int]:
     """As `export_gtfs`, with TODS files in the zip for what the vehicles do between their trips.
@@ -156,7 +161,8 @@ def export_tods(
     The drivers' `duties` of one schedule become `run_events.txt`. A day with `work_rules` and no
     `duties` has them cut, at its `duty_effort`.
     """
-    opened = open_feed(Path(feed), Reading(encoding, {}, date_order))
+    check_writable(Path(out))
+    opened = open_feed(Path(feed), Reading(encoding, columns or {}, date_order))
     supplement = Supplement(opened)
     sources = _sources(schedule)
     dated, dates = _dated(opened, sources, date, until, season)
@@ -168,6 +174,7 @@ def export_tods(
     if duties is not None and len(dated) > 1:
         raise InputError(f"duties belong to one schedule, and there are {len(dated)}")
     dated = [_with_duties(each, duties, opened.reading) for each in dated]
+    opened.reading.check_columns()
     return export.export_gtfs(opened, dated, dates, Path(out), supplement) | supplement.counts()
 
 

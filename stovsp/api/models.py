@@ -8,13 +8,13 @@ from stovsp.api.comparisons import ComparisonResult
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model, at_least
 from stovsp.api.schedules import ScheduleLike, as_schedule
 from stovsp.errors import InputError
+from stovsp.guard import guarded
 from stovsp.learning.bound_report import BoundReport
 from stovsp.policy import training
 from stovsp.policy.assessment import Assessment, assess_model
 from stovsp.policy.model import Model, Training
 from stovsp.problem.operations import Operations
 from stovsp.sources.files import documents
-from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.writer import check_writable
 from stovsp.study import comparison
 from stovsp.study.repeats import distinct_days, timetable_key
@@ -32,7 +32,7 @@ def read_model(path: PathLike) -> Model:
     return documents.read_model(Path(path))
 
 
-@guarding_inputs()
+@guarded
 def train(
     days: DaysLike,
     *,
@@ -119,6 +119,7 @@ def train(
     return model
 
 
+@guarded
 def compare(
     days: DaysLike,
     model: ModelLike | None = None,

@@ -17,6 +17,7 @@ from stovsp.delays.stress import Stress
 from stovsp.dispatch.replanning import replan as replanning
 from stovsp.dispatch.replanning.situation import Situation, vehicle_names
 from stovsp.errors import InputError, nearest
+from stovsp.guard import guarded
 from stovsp.policy.dispatchers import beliefs_of, weights_of
 from stovsp.policy.model import Model
 from stovsp.policy.prepare import inherit
@@ -77,6 +78,7 @@ class Replan(Plan):
 
         return replan_chart(self.found)
 
+    @guarded
     def save(self, path: PathLike) -> None:
         """As CSV, as a workbook that also has the orders and the dropped tasks, or as a page."""
         if Path(path).suffix.lower() in (".html", ".htm"):
@@ -88,6 +90,7 @@ class Replan(Plan):
             write_tables(Path(path), sheets)
 
 
+@guarded
 def replan(
     day: DayLike,
     schedule: ScheduleLike,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from stovsp.api.inputs import DayLike, DaysLike, PathLike, RulesLike, as_day, as_days
 from stovsp.errors import InputError
+from stovsp.guard import FromFiles, guarded
 from stovsp.problem.day import Day
 from stovsp.problem.sizes import MAX_MINUTES
 from stovsp.problem.timetable import clock_text
@@ -27,7 +28,7 @@ from stovsp.study.staffing import refuse_work_rules
 
 
 @dataclass(frozen=True, eq=False)
-class RunningTimes:
+class RunningTimes(FromFiles):
     review: Review
     name: str = ""
 
@@ -90,6 +91,7 @@ class RunningTimes:
             "notes": self.notes,
         }
 
+    @guarded
     def save(self, path: PathLike) -> None:
         """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV."""
         if Path(path).suffix.lower() in (".html", ".htm"):
@@ -109,6 +111,7 @@ class RunningTimes:
         notes = pd.DataFrame({"note": self.summary + self.notes})
         return write_tables(Path(path), sheets | {"notes": notes})
 
+    @guarded
     def save_day(self, path: PathLike, overwrite: bool = False) -> None:
         """Write `day` as a folder."""
         write_days([self.day], Path(path), overwrite, nested=False)
@@ -131,6 +134,7 @@ def _as_json(trial: Trial) -> dict[str, Any]:
     return {"start": str(trial.start), "by_line": trial.by_line.to_dict("index")}
 
 
+@guarded
 def runtimes(
     days: DaysLike,
     on_time: float = 0.9,

@@ -13,6 +13,7 @@ import pandas as pd
 from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, as_model, at_least
 from stovsp.compiled import search_clock
 from stovsp.errors import InputError
+from stovsp.guard import FromFiles, guarded
 from stovsp.policy import explanation
 from stovsp.policy.explanation import Explanation
 from stovsp.policy.model import Model
@@ -46,7 +47,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(FromFiles):
     """A schedule with the day as its policy saw it: rules inherited, and no outcomes."""
 
     prepared: PreparedDay
@@ -112,6 +113,7 @@ class Plan:
 
         return gantt(self.day.without(self.schedule.cancelled), self.schedule)
 
+    @guarded
     def save(self, path: PathLike) -> None:
         """As a workbook if `path` ends in .xlsx, as a page if in .html, and otherwise as CSV.
 
@@ -157,6 +159,7 @@ def schedule(
     return make_plan(day, as_model(model), policy, rules, polish, time_limit, seed)
 
 
+@guarded
 def make_plan(
     day: DayLike,
     trained: Model | None,

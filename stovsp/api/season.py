@@ -12,6 +12,7 @@ import pandas as pd
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model
 from stovsp.api.schedules import Plan, make_plan
 from stovsp.errors import InputError, NoSolutionError
+from stovsp.guard import FromFiles, guarded
 from stovsp.policy.planner import Planner, default_policy
 from stovsp.policy.season import season_starts, shares_shifts
 from stovsp.sources.files.reader import reading_errors
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Season:
+class Season(FromFiles):
     """A plan for each distinct day. `days` names, for each plan, the days that it stands for."""
 
     plans: list[Plan]
@@ -48,6 +49,7 @@ class Season:
             rows.append(row)
         return pd.DataFrame(rows)
 
+    @guarded
     def save(self, folder: PathLike, suffix: str = ".csv") -> list[Path]:
         """Each plan as a .csv, .xlsx or .html file that is named after its day."""
         paths = [Path(folder) / f"{plan.day.name}{suffix}" for plan in self.plans]
@@ -77,6 +79,7 @@ class _BadDays(UnfinishedSeason, InputError): ...
 class _UnsolvedDays(UnfinishedSeason, NoSolutionError): ...
 
 
+@guarded
 def schedule_season(
     days: DaysLike,
     model: ModelLike | None = None,

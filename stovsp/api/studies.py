@@ -1,5 +1,6 @@
 """Run a study file and write its results."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,17 @@ from stovsp.api.backtests import backtest_study
 from stovsp.api.inputs import PathLike
 from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
+from stovsp.guard import guarded
 from stovsp.report.comparison import comparison_dict, price
 from stovsp.report.studies.finding import finding
 from stovsp.report.studies.page import study_page
 from stovsp.sources.files.documents import FORMAT, write_model
-from stovsp.sources.files.guard import guarding_inputs
 from stovsp.sources.files.shipped import copy_shipped
-from stovsp.sources.files.writer import check_writable
+from stovsp.sources.files.writer import check_writable, sole_writer
 from stovsp.study.figures import KNOCK_ON
 from stovsp.study.repeats import timetable_key
 from stovsp.study.store import Store
-from stovsp.study.studies.design import Study, cells, read_study
+from stovsp.study.studies.design import Cell, Study, cells, read_study
 from stovsp.study.studies.findings import frontier, generalisation_rate, results_table
 from stovsp.study.studies.running import CellResult, Runner
 from stovsp.study.studies.steps import Point, Steps, beside, sweeps
@@ -31,7 +32,7 @@ def init(folder: PathLike) -> list[Path]:
     return copy_shipped(Path(folder))
 
 
-@guarding_inputs()
+@guarded
 def run_study(
     file: PathLike,
     out: PathLike | None = None,
@@ -57,8 +58,15 @@ def run_study(
         Workers(workers, cluster),
         progress or (lambda *_: None),
     )
-    if study.backtest:
-        return backtest_study(todo, runner, folder)
+    with sole_writer(folder):
+        if study.backtest:
+            return backtest_study(todo, runner, folder)
+        return _run_cells(study, todo, runner, path, folder)
+
+
+def _run_cells(
+    study: Study, todo: Sequence[Cell], runner: Runner, path: Path, folder: Path
+) -> StudyResult:
     results = [
         runner.run(cell, f"{i} of {len(todo)}: " if len(todo) > 1 else "")
         for i, cell in enumerate(todo, start=1)

@@ -12,6 +12,7 @@ import pandas as pd
 from stovsp.api.inputs import DayLike, ModelLike, PathLike, RulesLike, as_day, as_model, at_least
 from stovsp.api.schedules import Plan, replaced_rules
 from stovsp.errors import InputError
+from stovsp.guard import FromFiles, guarded
 from stovsp.policy.prepare import fresh_draws, prepare
 from stovsp.problem.day import planning_scenarios
 from stovsp.problem.limits import Breach
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Suggestions:
+class Suggestions(FromFiles):
     """`changes`, best first and numbered from 1, and the `breaches` that today's schedule has.
 
     Wherever a method takes `numbers`, None stands for every change.
@@ -122,6 +123,7 @@ class Suggestions:
             "notes": self.summary,
         }
 
+    @guarded
     def save_report(self, path: PathLike, numbers: Iterable[int] | None = None) -> None:
         """A page with every change, and the schedule that takes those of `numbers`."""
         from stovsp.report.day.page import day_page
@@ -135,6 +137,7 @@ class Suggestions:
         write_text(Path(path), day_page(plan.prepared, plan.schedule, plan.policy, together, parts))
 
 
+@guarded
 def suggest(
     day: DayLike,
     model: ModelLike | None = None,

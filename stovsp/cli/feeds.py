@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import stovsp
-from stovsp.cli.options import Given, Json, Overwrite, with_rules
+from stovsp.cli.options import Given, Json, Overwrite, pairs, with_rules
 from stovsp.cli.output import print_frame, print_json
 
 FeedPath = Annotated[Path, typer.Argument(metavar="FEED", help="A GTFS zip file or folder.")]
@@ -107,13 +107,16 @@ def export_gtfs(
     season: WholeSeason = False,
     until: Until = None,
     encoding: Annotated[str, typer.Option(help="How the input files are encoded.")] = "utf-8",
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="The header that a column has.")
+    ] = None,
     date_order: Annotated[str | None, typer.Option(help="dmy or mdy, for 01/02/2025.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write schedules into a feed as the blocks and times of a date or a season, and no other."""
     counts = stovsp.export_gtfs(
         feed, [schedule, *(more or ())], out, date=date, until=until, season=season,
-        encoding=encoding, date_order=date_order,
+        encoding=encoding, columns=pairs("column", column or ()), date_order=date_order,
     )  # fmt: skip
     return print_json(counts) if as_json else _print_export(counts, out, bool(season or until))
 
@@ -136,8 +139,7 @@ def export_tods(
     rules = dict(given.rules)
     counts = stovsp.export_tods(
         feed, schedule, out, days=day, date=rules.pop("date", None), rules=rules, until=until,
-        season=season, duties=duties,
-        **{key: value for key, value in given.reading.items() if key != "columns"},
+        season=season, duties=duties, **given.reading,
     )  # fmt: skip
     return print_json(counts) if as_json else _print_export(counts, out, bool(season or until))
 

@@ -26,7 +26,7 @@ from stovsp.cli import (
 )
 from stovsp.cli.output import spell_out_symbols
 from stovsp.errors import InputError, NoSolutionError
-from stovsp.sources.files.guard import guarding_inputs
+from stovsp.guard import guarding_inputs
 
 
 class _BareSwitches:

@@ -2,6 +2,8 @@
 
 import datetime
 import hashlib
+from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -145,6 +147,11 @@ class Model(Settings):
 
     def __repr__(self) -> str:
         return f"Model({len(self.features)} features, {len(self.training.days)} training days)"
+
+    @cached_property
+    def inputs(self) -> frozenset[Path]:
+        """The file that it was read from. As it is no field, it is neither stored nor compared."""
+        return frozenset()
 
     @property
     def only_delays(self) -> bool:

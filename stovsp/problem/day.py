@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stovsp.errors import InputError, nearest
+from stovsp.guard import FromFiles
 from stovsp.problem.garages import Charger, Depot, VehicleType
 from stovsp.problem.graph import TaskGraph, all_links
 from stovsp.problem.numbering import make_graph
@@ -37,7 +38,7 @@ class Vehicle:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Day:
+class Day(FromFiles):
     """One day's work. Policies see `scenarios`; `outcomes` are for scoring alone."""
 
     name: str

@@ -11,6 +11,7 @@ import pytest
 
 import stovsp
 from stovsp import InputError
+from stovsp.sources.files.documents import write_model
 from stovsp.sources.files.schedule_files import read_schedule
 from stovsp.sources.files.table import Reading
 from tests.cli.test_bad_input import assert_refused
@@ -139,6 +140,8 @@ def folder(tmp_path, monkeypatch):
         f"export gtfs feed blocks.csv --date {MONDAY} --out blocks.csv",
         f"export gtfs feed blocks.csv --date {MONDAY} --out feed/trips.txt",
         f"export gtfs feed blocks.csv --date {MONDAY} --out feed/agency.txt",
+        f"export gtfs feed blocks.csv --date {MONDAY} --out feed/shapes.txt",
+        f"export gtfs feed blocks.csv --date {MONDAY} --out day/tasks.csv",
     ],
 )
 def test_no_output_replaces_an_input(folder, command):
@@ -152,6 +155,9 @@ def test_no_output_replaces_an_input(folder, command):
         ("day/delays.csv", lambda out: stovsp.schedule("day").save(out)),
         ("day/delays.csv", lambda out: stovsp.compare("day", workers=1).save(out)),
         ("blocks.csv", lambda out: stovsp.export_gtfs("feed", "blocks.csv", out, date=MONDAY)),
+        ("plan.csv", lambda out: stovsp.replan("day", out, "5:00").save(out)),
+        ("plan.csv", lambda out: stovsp.duties("day", out, "generic", effort=0).save(out)),
+        ("history.csv", lambda out: stovsp.schedule(stovsp.import_history(out).days[0]).save(out)),
     ],
 )
 def test_nor_does_it_from_python(folder, monkeypatch, out, call):
@@ -160,6 +166,22 @@ def test_nor_does_it_from_python(folder, monkeypatch, out, call):
     with pytest.raises(stovsp.InputError, match="is one of the inputs"):
         call(out)
     assert (folder / out).read_bytes() == before
+
+
+def test_a_result_remembers_its_own_inputs_and_no_others(tmp_path, city_days, city_model):
+    write_model(city_model, tmp_path / "model.json")
+    model = stovsp.read_model(tmp_path / "model.json")
+    assert model == city_model
+    mine = write_files(tmp_path, mine=HEADER + ROWS) / "mine.csv"
+    plans = (
+        stovsp.schedule(stovsp.read_day(mine).with_rules(min_turn=1)),
+        stovsp.schedule(city_days[0], model),
+    )
+    for plan, name in zip(plans, ("mine.csv", "model.json"), strict=True):
+        with pytest.raises(InputError, match="is one of the inputs"):
+            plan.save(tmp_path / name)
+    plans[1].save(mine)
+    assert mine.read_text().startswith("vehicle,")
 
 
 @pytest.mark.parametrize("out", ["day/vehicles.csv", "day/vehicles.xlsx"])
@@ -190,6 +212,41 @@ def test_nor_does_a_day_that_may_be_overwritten(folder):
 )
 def test_a_column_option_that_nothing_uses(folder, command, words):
     assert_refused(folder, command.split(), words)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (
+            {"vehicle_types": "type,Battery capacity (kWh)\nbus,30\n"},
+            "'Battery capacity (kWh)' is not read; did you mean 'battery_kwh'? If so, rename it or "
+            "give --column 'battery_kwh=Battery capacity (kWh)'",
+        ),
+        ({"chargers": "place,kw,Connectors\nX,50,1\n"}, "'Connectors' (nearest: plugs)"),
+        ({"transfers": "from,to,Spare (min)\nA,B,1\n"}, "did you mean 'spare_minutes'"),
+        ({"depots": "place,Max vehicles\nX,1\n"}, "did you mean 'vehicles'"),
+        ({"depot": "place,vehicles\nX,1\n"}, "depot.csv: is not read; did you mean 'depots.csv'"),
+        ({"tasks": NOTED.replace("note", "Min turn (min)") + ROWS}, "did you mean 'min_turn'"),
+        ({"plan": "vehicle,task_id,Shift (min)\n1,A,1\n1,B,\n"}, "did you mean 'shift_minutes'"),
+        ({"tasks": NOTED.replace("note", "weather") + ROWS, "depots": "place,Notes\nX,\n"}, None),
+    ],
+)
+def test_what_is_not_read_is_named_once(tmp_path, caplog, files, words):
+    usual = {"tasks": HEADER + ROWS, "plan": "vehicle,task_id,start\n1,A,6:00\n1,B,7:10\n"}
+    read_schedule(write_files(tmp_path, **usual | files) / "plan.csv", Reading())
+    stovsp.read_day(tmp_path)
+    said = [line for line in caplog.messages if "not read" in line]
+    assert [words in line for line in said] == [True] * bool(words)
+
+
+def test_in_a_feed_only_a_misspelt_column_is_named(folder, caplog):
+    trips = folder / "feed" / "trips.txt"
+    header, *rows = trips.read_text().splitlines()
+    header = header.replace("block_id", "blok_id") + ",trip_short_name,bikes_allowed"
+    trips.write_text("\n".join([header, *(f"{row},," for row in rows)]))
+    stovsp.import_gtfs(folder / "feed", MONDAY)
+    (said,) = caplog.messages
+    assert "'blok_id' is not read; did you mean 'block_id'" in said
 
 
 def test_a_column_option_may_be_for_the_schedule_alone(folder):
@@ -245,8 +302,10 @@ def test_blank_rows_do_not_count_toward_a_limit(tmp_path):
 def test_no_result_takes_the_name_of_a_days_table(folder):
     (folder / "day" / "day.toml").touch()
     assert_refused(folder, ["schedule", "day", "--out", "day/Outcomes.csv"], ["would become one"])
-    with pytest.raises(stovsp.InputError, match="would become one"):
-        stovsp.schedule(folder / "day").save(folder / "day" / "tasks.csv")
+    plan = stovsp.schedule(stovsp.generate(3)[0])
+    for name in ("tasks.csv", "day.toml"):
+        with pytest.raises(stovsp.InputError, match="would become one"):
+            plan.save(folder / "day" / name)
 
 
 def test_a_bad_assumption_is_refused_at_the_import(folder):

@@ -168,6 +168,14 @@ def test_other_settings_are_refused(days, out, change, message):
     assert (out / "results.csv").read_bytes() == before
 
 
+def test_a_second_run_into_the_folder_is_refused_while_the_first_goes_on(days, out):
+    def second(*_):
+        stovsp.backtest(days, START, out, **QUICK, overwrite=True)
+
+    with pytest.raises(InputError, match="another run is writing there"):
+        stovsp.backtest(days, START, out, **QUICK, progress=second)
+
+
 def test_other_records_are_refused_but_another_end_is_not(days, out, tmp_path):
     with pytest.raises(InputError, match="2024-09-07 has changed"):
         stovsp.backtest(records(tmp_path, 7), START, out, **QUICK)

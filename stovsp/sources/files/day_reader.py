@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import pandas as pd
 
 from stovsp.errors import InputError
+from stovsp.guard import guarded
 from stovsp.policy.misfit import taken_for_airports
 from stovsp.policy.model import Model
 from stovsp.problem.day import Day
@@ -18,11 +19,12 @@ from stovsp.problem.scenarios import Kind
 from stovsp.problem.timetable import make_timetable
 from stovsp.problem.type_choice import named_types
 from stovsp.sources.files import day_tables
-from stovsp.sources.files.day_tables import FORMS, read_scenarios, table_role
+from stovsp.sources.files.day_tables import FORMS, day_role, read_scenarios
 from stovsp.sources.files.documents import read_document
 from stovsp.sources.files.reader import read_table, reading_errors
 from stovsp.sources.files.table import Reading, Table, check_tables, warn_of_alike
 from stovsp.sources.files.times import parse_date
+from stovsp.sources.files.unread import Slips, meant_by
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,7 @@ def day_files(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     with reading_errors(folder):
         for path in sorted(folder.iterdir()):
-            role = "day" if path.name.lower() == "day.toml" else table_role(path)
+            role = day_role(path)
             if role and found.setdefault(role, path) != path:
                 raise InputError(f"{folder}: has both {found[role].name} and {path.name}; keep one")
     return found
@@ -63,6 +65,7 @@ def find_days(paths: Iterable[Path]) -> list[Path]:
     return days
 
 
+@guarded
 def read_day(
     path: Path, overrides: Mapping[str, Any], reading: Reading, model: Model | None = None
 ) -> Day:
@@ -78,7 +81,17 @@ def read_day(
     files = day_files(path)
     if "tasks" not in files:
         raise InputError(f"{path}: has no tasks.csv")
+    _warn_of_unread_files(path, files)
     return make_day(path.resolve().name, files, overrides, reading, model)
+
+
+def _warn_of_unread_files(folder: Path, files: Mapping[str, Path]) -> None:
+    """A table under a misspelt name, such as depot.csv, would mean no limit."""
+    lacking = [role for role in ("day", *FORMS) if role not in files]
+    for path in sorted(set(folder.glob("[!.~]*.*")) - set(files.values())):
+        if role := meant_by(path.name.partition(".")[0], lacking, Slips.SPELLING):
+            name = "day.toml" if role == "day" else f"{role}.csv"
+            log.warning("%s: is not read; did you mean %r?", path, name)
 
 
 def make_day(

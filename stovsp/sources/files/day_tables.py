@@ -34,8 +34,9 @@ from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table, first_alike, warn_of_alike
 from stovsp.sources.files.times import DAY, read_dates, read_times, service_dates
+from stovsp.sources.files.unread import Slips
 
-_SCENARIO_FORM = Form(("scenario", "task_id"), STORED, keep_others=True)
+_SCENARIO_FORM = Form(("scenario", "task_id"), STORED, keep_others=True, for_people=("observed",))
 _BATTERY = ("battery_kwh", "kwh_per_km", "reserve_kwh")
 _AT_RELIEFS = ("sign_on_minutes", "sign_off_minutes", "change_minutes")
 FORMS = {
@@ -55,6 +56,7 @@ FORMS = {
             "date",
         ),
         keep_others=True,
+        slips_only=Slips.WORDING,
         most_rows=MAX_TASKS,
     ),
     "places": Form(
@@ -104,8 +106,10 @@ FORMS = {
 }
 
 
-def table_role(path: Path) -> str | None:
-    """Which table of a day a file of this name is, whatever its case."""
+def day_role(path: Path) -> str | None:
+    """Which table of a day a file of this name is, whatever its case. Its rules are "day"."""
+    if path.name.lower() == "day.toml":
+        return "day"
     role = path.stem.lower()
     return role if role in FORMS and path.suffix.lower() in (".csv", ".tsv", ".xlsx") else None
 

@@ -12,13 +12,13 @@ import tomli_w
 
 from stovsp.delays.assumed import parse_assumptions
 from stovsp.errors import InputError
+from stovsp.guard import claim
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import STORED, Scenarios
 from stovsp.problem.timetable import clock_text
 from stovsp.sources.files.day_reader import day_files, with_work_rules_in
 from stovsp.sources.files.day_tables import FORMS
 from stovsp.sources.files.documents import FORMAT
-from stovsp.sources.files.guard import claim
 from stovsp.sources.files.writer import check_unlocked, scratch_beside, write_csv
 
 log = logging.getLogger(__name__)

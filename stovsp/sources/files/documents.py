@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from stovsp.errors import InputError
+from stovsp.guard import claim
 from stovsp.policy.model import Model
-from stovsp.sources.files.guard import claim
 from stovsp.sources.files.reader import reading_errors
 from stovsp.sources.files.shipped import model_path
 from stovsp.sources.files.writer import write_text
@@ -35,7 +35,9 @@ def read_model(path: Path) -> Model:
     document = read_document(model_path(path), "JSON")
     if "features" not in document:
         raise InputError(f"{path}: is not a model written by `stovsp train`")
-    return Model.parse(document, str(path))
+    model = Model.parse(document, str(path))
+    vars(model)["inputs"] = frozenset([model_path(path).resolve()])
+    return model
 
 
 def write_model(model: Model, path: Path) -> None:

@@ -22,6 +22,7 @@ _SHIPPED = ROOT / "data" / "work-rules"
 _FORM = Form(
     ("duty", "task_id"),
     aliases={"duty_id": "duty", "run": "duty", "run_id": "duty", "trip_id": "task_id"},
+    for_people=("event", "vehicle", "start", "end", "origin", "destination", "route"),
     most_rows=10 * MAX_TASKS,
 )
 

@@ -22,11 +22,12 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
+from stovsp.guard import claim
 from stovsp.problem.sizes import MAX_DELAYS, MAX_UNPACKED_BYTES
 from stovsp.problem.timetable import clock_text
-from stovsp.sources.files.guard import claim
 from stovsp.sources.files.rows import checked_rows, split
 from stovsp.sources.files.table import Reading, Table
+from stovsp.sources.files.unread import Slips, unread_in_words
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,10 @@ class Form:
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
     keep_others: bool = False
+    # A warning names each column that is not read, apart from those `for_people`.
+    for_people: tuple[str, ...] = ()
+    # Where further columns are usual, it names only those that look like a slip for one of ours.
+    slips_only: Slips | None = None
     most_rows: int = MAX_DELAYS  # 0 reads the header alone
     # For feeds, which are read as published: stray bytes are let through.
     lenient: bool = False
@@ -220,6 +225,7 @@ def _collect(
     names = {i: column for i, column in enumerate(form.names(header, reading)) if column}
     if twice := [column for column in names.values() if list(names.values()).count(column) > 1]:
         raise InputError(f"{name}, row {at + 1}: the column {twice[0]} is there twice")
+    _warn_of_unread(name, header, form, reading)
     reading.headers.update(header)
     reading.found.update(
         ours
@@ -252,6 +258,22 @@ def _collect(
         column: np.concatenate([part[column] for part in parts]) for column in names.values()
     }
     return Table(name, columns, np.concatenate([part.rows for part in parts]), separator)
+
+
+def _warn_of_unread(name: str, header: list[str], form: Form, reading: Reading) -> None:
+    if (name, *header) in reading.seen:  # a file may be read more than once
+        return
+    reading.seen.add((name, *header))
+    names = form.names(header, reading)
+    known = set(map(_key, (*form.columns, *form.aliases, *form.for_people)))
+    unread = [
+        cell.strip()
+        for cell, ours in zip(header, names, strict=True)
+        if ours not in form.columns and _key(cell) not in known
+    ]
+    lacking = [column for column in form.optional if column not in names]
+    for words in unread_in_words(unread, lacking, form.columns, form.slips_only):
+        log.warning("%s: %s", name, words)
 
 
 def clean(text: str) -> str:

@@ -36,10 +36,16 @@ _FORM = Form(
         *_CALLS,
         "leaves_late",
         "cancelled",
+        "advised_minutes",
     ),
     aliases={"block_id": "vehicle", "trip_id": "task_id"},
+    for_people=(
+        "start", "end", "origin", "destination", "origin_name", "destination_name", "route",
+        "empty_run_minutes", "idle_minutes", "charge_kwh", "charge_from", "charge_minutes",
+        "expected_lateness", "expected_lateness_assumed_delays", "starts_late_minutes",
+    ),
     most_rows=MAX_TASKS,
-)
+)  # fmt: skip
 
 
 def read_schedule(
@@ -124,8 +130,7 @@ def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, s
 
 def advised_minutes(source: Path | pd.DataFrame, reading: Reading) -> dict[str, float]:
     """The running time of each task that has an advised one."""
-    form = replace(_FORM, optional=(*_FORM.optional, "advised_minutes"))
-    table = read_table(source, form, reading, "schedule")
+    table = read_table(source, _FORM, reading, "schedule")
     minutes = table.numbers("advised_minutes", 0, MAX_MINUTES, optional=True)
     check_tables(table)
     given = ~np.isnan(minutes)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stovsp.errors import InputError
-from stovsp.sources.files.writer import atomic
+from stovsp.sources.files.writer import scratch_beside
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel carries them inside the package, and a checkout beside it.
@@ -29,6 +29,7 @@ def copy_shipped(folder: Path) -> list[Path]:
         if target.exists() and not (target.is_file() and target.read_bytes() == content):
             raise InputError(f"{target} exists and would be lost; choose another folder")
     for target, content in copies.items():
-        with atomic(target) as scratch:
+        with scratch_beside(target) as scratch:
             scratch.write_bytes(content)
+            scratch.replace(target)
     return list(copies)

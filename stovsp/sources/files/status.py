@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +26,7 @@ _FORM = Form(
     ("task_id",),
     (*_TIMES, "cancelled", "vehicle"),
     {"trip_id": "task_id", "canceled": "cancelled", "vehicle_id": "vehicle"},
-    keep_others=True,
+    for_people=("start", "end", "origin", "destination", "route", "date"),
     most_rows=MAX_TASKS,
 )
 _MOST_EARLY = 360  # minutes; an earlier time is a slip, such as 7:10 for 19:10
@@ -45,7 +43,8 @@ def read_status(
     vehicles: Collection[str],
 ) -> Status:
     """The status at the moment `at`. A row may name any of `vehicles`."""
-    table = _without_other_columns(read_table(source, _FORM, reading, "status"))
+    table = read_table(source, _FORM, reading, "status")
+    _warn_if_untimed(table)
     table = _of_known_tasks(table, day)
     rows = table.convert("task_id", day.tasks.index.__getitem__, int)
     times = _times(table, day, rows, _shifts(schedule, table), reading)
@@ -60,24 +59,13 @@ def read_status(
     return status
 
 
-def _without_other_columns(table: Table) -> Table:
-    """A misspelt header would leave every task waiting to start, so it is not passed over."""
-    lacking = [column for column in _FORM.optional if column not in table]
-    others = [column for column in table.cells if column not in _FORM.columns]
-    untimed = not any(column in table for column in (*_TIMES, "cancelled"))
-    for other in others:
-        if close := get_close_matches(other, lacking, n=1, cutoff=0.8):
-            log.warning(
-                "%s: the column %r is not read; did you mean %r?", table.name, other, *close
-            )
-    if others and untimed:
+def _warn_if_untimed(table: Table) -> None:
+    if not any(column in table for column in (*_TIMES, "cancelled")) and len(table):
         log.warning(
             "%s: has none of the columns %s, so its tasks are taken not to have left. Name one "
             "with --column actual_start=HEADER",
             *(table.name, ", ".join(_TIMES)),
         )
-    table = replace(table, cells={c: table[c] for c in _FORM.columns if c in table})
-    return table.where(np.logical_or.reduce([cells != "" for cells in table.cells.values()]))
 
 
 def _of_known_tasks(table: Table, day: Day) -> Table:

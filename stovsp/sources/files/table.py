@@ -28,6 +28,7 @@ class Reading:
     """How to read users' tables. `columns` maps our name for a column to the file's.
 
     Several tables share it, so it gathers their `headers`, and which of `columns` were `found`.
+    Each table that it has `seen` is there as its name and its header.
     """
 
     encoding: str = "utf-8"
@@ -35,6 +36,7 @@ class Reading:
     date_order: str | None = None
     headers: set[str] = field(default_factory=set, compare=False)
     found: set[str] = field(default_factory=set, compare=False)
+    seen: set[tuple[str, ...]] = field(default_factory=set, compare=False)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy"):

@@ -4,22 +4,20 @@ import gc
 import os
 import re
 import shutil
+import sqlite3
 import sys
 import traceback
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from contextvars import Context
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.sources.files.day_tables import table_role
-from stovsp.sources.files.guard import claim
-from stovsp.sources.files.reader import Form, read_table
-from stovsp.sources.files.table import Reading
+from stovsp.guard import claim
+from stovsp.sources.files.day_tables import day_role
 
 PAGES = "pages"  # in the `attrs` of a sheet: the rows that each head a printed page
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@]")  # a negative number is no formula
@@ -31,6 +29,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]")  # which XML cannot hol
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path beside `path`, for a file that takes its place on success."""
     with scratch_beside(path) as scratch:
+        _refuse_a_name_that_is_read(path)
         yield scratch
         try:
             os.replace(scratch, path)
@@ -67,37 +66,32 @@ def write_text(path: Path, text: str) -> None:
 
 def write_tables(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
     """A workbook if `path` ends in .xlsx, and otherwise the first table as CSV."""
-    first = next(iter(sheets.values()))
-    _keep_out_of_a_day(path, first)
     with atomic(path) as scratch:
         if path.suffix.lower() == ".xlsx":
             _write_workbook(scratch, sheets)
         else:
-            write_csv(scratch, first)
+            write_csv(scratch, next(iter(sheets.values())))
 
 
-def _keep_out_of_a_day(path: Path, result: pd.DataFrame | None = None) -> None:
-    if table_role(path) and (
-        path.with_name("day.toml").exists() or (path.exists() and _is_input(path, result))
-    ):
-        raise InputError(
-            f"{path}: is one of the inputs of the day in that folder, or would become one. "
-            "Name another file for the output"
-        )
-
-
-def _is_input(path: Path, result: pd.DataFrame | None) -> bool:
-    """A day needs only its tasks, but a table beside them may be an earlier copy of `result`."""
-    if table_role(path) == "tasks":
-        return True
-    if result is None or "tasks" not in map(table_role, path.parent.iterdir()):
-        return False
-    form = Form(tuple(result.columns), most_rows=0)
-    try:
-        Context().run(read_table, path, form, Reading())  # unseen by the guard of inputs
-    except InputError:
-        return True
-    return False
+def _refuse_a_name_that_is_read(path: Path) -> None:
+    """The folder of a day or a feed is read by the names of its files, whoever reads it next."""
+    role, suffix = day_role(path), path.suffix.lower()
+    if not (role or suffix == ".txt") or not os.path.isdir(path.parent):
+        return
+    beside = list(path.parent.iterdir())
+    roles = set(map(day_role, beside))
+    # Beside loose tasks, vehicles.csv may well be an earlier schedule.
+    replaces = "tasks" in roles and role != "vehicles" and path.exists()
+    if role and ("day" in roles or replaces):
+        whose = "day"
+    elif not role and {"trips.txt", "stop_times.txt"} <= {each.name.lower() for each in beside}:
+        whose = "feed"
+    else:
+        return
+    raise InputError(
+        f"{path}: is one of the inputs of the {whose} in that folder, or would become one. "
+        "Name another file for the output"
+    )
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
@@ -168,7 +162,7 @@ def _paginate(sheet: Any, heads: list[int]) -> None:
 def check_writable(path: Path) -> None:
     """Fail now, and not after the work whose result belongs at `path`."""
     with scratch_beside(path) as scratch:
-        _keep_out_of_a_day(path)
+        _refuse_a_name_that_is_read(path)
         scratch.touch()
         if path.is_dir():
             raise InputError(f"{path}: is a folder; name a file")
@@ -181,3 +175,21 @@ def check_unlocked(path: Path) -> None:
             path.open("r+b").close()
     except PermissionError:
         raise InputError(f"{path}: {_LOCKED}") from None
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Refuses a second long run into `folder`, whose results would replace those of the first.
+
+    SQLite's lock works on every system, is not passed on to workers, and ends with its process.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / ".lock", timeout=0)) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            raise InputError(
+                f"{folder}: another run is writing there. Wait for it, or choose another --out"
+            ) from None
+        yield

@@ -8,7 +8,6 @@ from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
 
-from stovsp.errors import InputError
 from stovsp.problem.check import ROUNDING
 from stovsp.sources.gtfs.block_ids import Trip, name_blocks
 from stovsp.sources.gtfs.copies import Copy, Service, make_copies, unchanged, with_services
@@ -32,8 +31,6 @@ def export_gtfs(
 
     A lone schedule with no season gives its date whole services of its own.
     """
-    if out.resolve() == feed.path.resolve():
-        raise InputError(f"--out {out}: is the feed itself; name a new file")
     lone = season is None and len(schedules) == 1
     dates = season or sorted({each.date for each in schedules})
     planned, unplanned = blockings(feed, schedules, dates)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from stovsp.errors import InputError
-from stovsp.sources.files.guard import claim
+from stovsp.guard import claim
 from stovsp.sources.files.reader import (
     EmptyTableError,
     Form,
@@ -23,6 +23,7 @@ from stovsp.sources.files.reader import (
 from stovsp.sources.files.table import Reading, Table, check_tables
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.files.times import read_dates
+from stovsp.sources.files.unread import Slips
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 TIMES = ("arrival_time", "departure_time")
@@ -55,7 +56,8 @@ _COLUMNS = {
     "timeframes": (("service_id",), ()),
     "booking_rules": (("prior_notice_service_id",), ()),
 }
-_FORMS = {name: Form(*columns, lenient=True) for name, columns in _COLUMNS.items()}
+_published = partial(Form, lenient=True, slips_only=Slips.SPELLING)
+_FORMS = {name: _published(*columns) for name, columns in _COLUMNS.items()}
 _KEYS = {"stops": "stop_id", "routes": "route_id", "calendar": "service_id"}
 
 
@@ -122,7 +124,7 @@ class Feed:
             return _FORMS[name]
         words = dict.fromkeys(re.findall(r"\w+", self.first_line(name).lower()))
         named = tuple(word for word in words if word.endswith(("trip_id", "service_id")))
-        return Form(named or ("trip_id",), TIMES, lenient=True)
+        return _published(named or ("trip_id",), TIMES)
 
     def first_line(self, name: str) -> str:
         with reading_errors(f"{self.path}/{name}.txt"), self.members[str(self.member(name))]() as f:

@@ -13,6 +13,7 @@ from stovsp.problem.day import Day, Vehicle
 from stovsp.problem.sizes import MAX_NAMED
 from stovsp.sources.files.reader import Form, read_table
 from stovsp.sources.files.table import Reading, check_tables, first_alike
+from stovsp.sources.files.unread import Slips
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ _TYPES = Form(
         **dict.fromkeys(("vehicle_id", "id", "tail", "tail_number", "tail_num"), "vehicle"),
         **dict.fromkeys(("type", "aircraft_type"), "vehicle_type"),
     },
+    slips_only=Slips.SPELLING,
     most_rows=MAX_NAMED,
 )
 

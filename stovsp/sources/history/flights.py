@@ -11,6 +11,7 @@ from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import RowFilter, Tally
 from stovsp.sources.files.times import DAY, nearest_wrap, read_dates, read_times, service_dates
+from stovsp.sources.files.unread import Slips
 from stovsp.sources.history.records import (
     LONGEST_DELAY,
     flagged,
@@ -43,6 +44,7 @@ FORM = Form(
         "MKT_CARRIER_FL_NUM": "Flight_Number_Reporting_Airline",
         "Flight_Number_Marketing_Airline": "Flight_Number_Reporting_Airline",
     },
+    slips_only=Slips.SPELLING,
 )  # fmt: skip
 
 

@@ -13,11 +13,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from stovsp.errors import InputError
+from stovsp.guard import claim
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.status import Status, nothing_reported
 from stovsp.problem.timetable import clock_text
-from stovsp.sources.files.guard import claim
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.history.accounts import Outcome, Sighting

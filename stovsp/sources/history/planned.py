@@ -16,6 +16,7 @@ from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.sources.files.clocks import utc_offset, zone_named
 from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading
+from stovsp.sources.files.unread import Slips
 from stovsp.sources.gtfs.days import TERMINAL_METRES, busiest
 from stovsp.sources.gtfs.feed import open_feed
 from stovsp.sources.gtfs.terminals import stop_points, terminals
@@ -23,7 +24,7 @@ from stovsp.sources.gtfs.trips import Filters, call_times, frequencies, read_tri
 from stovsp.sources.history.calls import Calls
 
 _DAY = 24 * 3600
-_INFO = Form(("feed_version",), lenient=True)
+_INFO = Form(("feed_version",), lenient=True, slips_only=Slips.SPELLING)
 
 
 class Trip(NamedTuple):

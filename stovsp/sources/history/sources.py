@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from stovsp.sources.files.guard import claim
+from stovsp.guard import claim
 from stovsp.sources.files.reader import Form, open_archive, read_frame, read_one_of, read_stream
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.history.snapshots import TARS, is_hidden

@@ -10,6 +10,7 @@ from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table, check_tables, first_alike
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.files.times import read_times, service_dates
+from stovsp.sources.files.unread import Slips
 from stovsp.sources.history.records import tides_cells
 
 PERFORMED = "trip_id_performed"
@@ -72,6 +73,7 @@ FORM = Form(
         "route_id": "route",
         "stop_sequence": "scheduled_stop_sequence",  # its name in drafts of the standard
     },
+    slips_only=Slips.SPELLING,
     keep_rows=_rows_needed,
 )  # fmt: skip
 

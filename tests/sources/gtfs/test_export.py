@@ -95,7 +95,7 @@ def test_the_same_input_gives_the_same_bytes(tmp_path):
         (schedule(t1="1"), "2026-05-24", "new.zip", "do not run on 2026-05-24"),
         (schedule(t1="1"), None, "new.zip", "--date"),
         (schedule(), MONDAY, "new.zip", "no tasks"),
-        (schedule(t1="1"), MONDAY, "feed.zip", "the feed itself"),
+        (schedule(t1="1"), MONDAY, "feed.zip", "is one of the inputs"),
     ],
 )
 def test_a_refusal_writes_nothing(tmp_path, blocks, date, out, words):
