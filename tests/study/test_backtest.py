@@ -93,9 +93,9 @@ def test_a_refit_is_a_training_on_the_earlier_days(result, days):
 def test_nothing_of_a_day_or_of_later_days_reaches_its_plan(result, tmp_path, monkeypatch):
     planned, real = [], scoring._scores
 
-    def spy(trial, day, plans, sets):
+    def spy(trial, day, plans, *rest):
         planned[-1][day.name] = {p: s[0].following.tolist() for p, (s, _) in plans.items()}
-        return real(trial, day, plans, sets)
+        return real(trial, day, plans, *rest)
 
     monkeypatch.setattr(scoring, "_scores", spy)
     runs = []
