@@ -48,13 +48,15 @@ def percent_change(ours, theirs):
 
 
 def publish(name, header, rows):
+    """Print a table, and put it on the page if that has a place for it."""
     lines = [header, ["---"] * len(header), *rows]
     table = "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
     print(f"{name}\n{table}", flush=True)
     block = f"<!-- {name} -->\n{table}<!-- end -->"
     page = PAGE.read_text(encoding="utf-8")
     page, found = re.subn(rf"<!-- {name} -->.*?<!-- end -->", lambda _: block, page, flags=re.S)
-    PAGE.write_text(page if found else f"{page}\n{block}\n", encoding="utf-8")
+    if found:
+        PAGE.write_text(page, encoding="utf-8")
 
 
 def save_charts(name, charts):
