@@ -60,6 +60,7 @@ class Duty:
     splits: int
     unpaid_rest: float
     work: float
+    most_work: float  # that its rests allow
     overtime: float
     pay: float
     cost: float
@@ -96,8 +97,8 @@ def check_duty(pieces: Pieces, rules: WorkRules, duty: Sequence[int]) -> Duty:
         "max_driving": driving,
         "max_vehicle_changes": changes,
         "max_splits": len(splits),
-        "max_driving_without_break": _longest_driving(pieces, rules, first, gaps),
-        "max_without_meal": _longest_without_meal(rules, start, end, gaps),
+        "max_driving_without_break": max(driving_spells(pieces, rules, first, gaps)),
+        "max_without_meal": max(spells_without_meal(rules, start, end, gaps)),
     }
     for rule, amount in used.items():
         if amount > rules.limit(rule) + ROUNDING:
@@ -131,6 +132,11 @@ def check_duty(pieces: Pieces, rules: WorkRules, duty: Sequence[int]) -> Duty:
         splits=len(splits),
         unpaid_rest=unpaid,
         work=work,
+        most_work=min(
+            rules.limit("max_work"),
+            np.inf if rested else rules.limit("rested_from"),
+            np.inf if _reaches(rest, rules.more_rest) else rules.limit("more_rest_over"),
+        ),
         overtime=overtime,
         pay=pay,
         cost=cost,
@@ -197,22 +203,32 @@ def _unpaid_rest(rules: WorkRules, start: float, end: float, rests: list[Gap]) -
     return min(sum(counted), most)
 
 
-def _longest_driving(pieces: Pieces, rules: WorkRules, first: int, gaps: list[Gap]) -> float:
-    """The most driving between two complete patterns of breaks."""
+def driving_spells(
+    pieces: Pieces, rules: WorkRules, first: int, gaps: Sequence[Gap]
+) -> list[float]:
+    """The minutes of driving between each two complete patterns of breaks."""
     patterns = rules.break_patterns
-    longest = driven = float(pieces.driving[first])
+    spells = [float(pieces.driving[first])]
     breaks: list[float] = []
     for gap in gaps:
         breaks.append(gap.minutes + float(pieces.attend[gap.before]))
         if any(sum(_reaches(b, least) for b in breaks) >= count for count, least in patterns):
-            driven, breaks = 0.0, []
-        driven += float(pieces.driving[gap.after])
-        longest = max(longest, driven)
-    return longest
+            spells.append(0.0)
+            breaks = []
+        spells[-1] += float(pieces.driving[gap.after])
+    return spells
 
 
-def _longest_without_meal(rules: WorkRules, start: float, end: float, gaps: list[Gap]) -> float:
-    meals = [gap for gap in gaps if gap.kind and _reaches(gap.free, rules.meal_rest)]
+def meals_among(rules: WorkRules, gaps: Sequence[Gap]) -> list[Gap]:
+    """A split counts as one."""
+    return [gap for gap in gaps if gap.kind and _reaches(gap.free, rules.meal_rest)]
+
+
+def spells_without_meal(
+    rules: WorkRules, start: float, end: float, gaps: Sequence[Gap]
+) -> list[float]:
+    """The minutes before each meal, and then those before sign-off."""
+    meals = meals_among(rules, gaps)
     begins = [start, *(meal.start + meal.free for meal in meals)]
     ends = [*(meal.start for meal in meals), end]
-    return max(until - since for since, until in zip(begins, ends, strict=True))
+    return [until - since for since, until in zip(begins, ends, strict=True)]

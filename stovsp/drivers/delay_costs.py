@@ -1,7 +1,8 @@
 """Cut duties against what delay will cost them.
 
-The search can price only pairs of pieces that one driver does in turn. So each cost is put on a
-pair, as if no other task waited for its driver.
+The search can price a pair of pieces that one driver does in turn, and the minutes that a duty has
+to spare at a limit. Each cost is put on one of those, as if no other task waited for its driver.
+The chances of breaking each rule are added up, which overstates that of breaking any.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -13,8 +14,10 @@ import numpy as np
 from stovsp.compiled import compiled
 from stovsp.drivers.check import ROUNDING
 from stovsp.drivers.duties import Duties, check_duties, cut_duties
+from stovsp.drivers.labelling import Margins
 from stovsp.drivers.on_the_day import Running, run_vehicles
 from stovsp.drivers.pieces import Pieces
+from stovsp.drivers.pricing import Problem
 from stovsp.drivers.search import Effort
 from stovsp.drivers.work_rules import WorkRules
 from stovsp.problem.day import Day, planning_scenarios
@@ -71,6 +74,33 @@ class DelayCosts:
             meal = self.rules.meal_rest
             spare = np.minimum(spare, np.where(free >= meal - ROUNDING, free - meal, np.inf))
         return self._later_than[before, np.clip(spare + ROUNDING, 0, _LONGEST).astype(int)]
+
+    @property
+    def margins(self) -> Margins:
+        rules = self.rules
+        # The mean of the minutes beyond each number, as the sum of the chances from there on.
+        beyond = np.cumsum(self._later_than[:, ::-1], axis=1)[:, ::-1]
+        return Margins(
+            late_end=np.ascontiguousarray(rules.breach_cost * self._later_than),
+            overtime=np.ascontiguousarray(rules.pay_cost * rules.overtime_premium * beyond),
+            spell=rules.breach_cost * self._longer_than(rules.max_driving_without_break),
+            driving=rules.breach_cost * self._longer_than(rules.max_driving),
+        )
+
+    def _longer_than(self, driving: float | None) -> np.ndarray:
+        """The chance that so much `driving` takes more than 0, 1, 2… minutes longer.
+
+        The sample is the day's blocks, laid end to end and cut into parts of about that length.
+        """
+        if driving is None:
+            return np.zeros(1)
+        running = self.running
+        order = np.concatenate(running.alone.schedule.runs)
+        planned = running.pieces.driving[order]
+        parts = np.unique((np.cumsum(planned) - planned) // driving, return_index=True)[1]
+        longer = np.add.reduceat(running.longer[order], parts)
+        longer *= driving / np.maximum(np.add.reduceat(planned, parts), driving / 2)[:, None]
+        return np.append([(longer > minutes + ROUNDING).mean() for minutes in range(_LONGEST)], 0)
 
     @cached_property
     def _free(self) -> np.ndarray:
@@ -143,11 +173,12 @@ def cut_for_day(
     What is then minimised is not the duties' own cost, so that has no lower bound.
     """
     if not prices_delay(rules):
-        return cut_duties(pieces, rules, effort, start=start, progress=progress)
+        return cut_duties(Problem(pieces, rules), effort, start=start, progress=progress)
     scenarios = planning_scenarios(day, "a knock_on_cost or breach_cost").some(slice(_SCENARIOS))
     costs = DelayCosts(run_vehicles(day, schedule, pieces, scenarios), rules)
     priced = rules.model_copy(update={"duty_cost": rules.duty_cost + costs.latest_sign_off})
-    cut = cut_duties(pieces, priced, effort, start=start, pair_cost=costs, progress=progress)
+    problem = Problem(pieces, priced, costs, costs.margins)
+    cut = cut_duties(problem, effort, start=start, progress=progress)
     assert cut.found is not None
     runs = {name: duty.pieces for name, duty in cut.by_name.items()}
     found = replace(cut.found, lower_bound=None)

@@ -9,7 +9,7 @@ import numpy as np
 from stovsp.drivers.breaches import breach_words, stretch_words
 from stovsp.drivers.check import Duty, check_duty
 from stovsp.drivers.pieces import Pieces
-from stovsp.drivers.pricing import PairCost, Problem, Run
+from stovsp.drivers.pricing import Problem, Run
 from stovsp.drivers.search import Effort, Found, search
 from stovsp.drivers.work_rules import WorkRules
 from stovsp.errors import NoSolutionError
@@ -60,21 +60,20 @@ def check_duties(pieces: Pieces, rules: WorkRules, runs: Mapping[str, Iterable[i
 
 
 def cut_duties(
-    pieces: Pieces,
-    rules: WorkRules,
+    problem: Problem,
     effort: Effort,
     *,
     start: Iterable[Sequence[int]] = (),
-    pair_cost: PairCost | None = None,
     progress: Callable[[str, float], None] | None = None,
 ) -> Duties:
     """Legal duties that cover every piece, named in the order in which they sign on.
 
-    The search begins with the legal ones of `start`. `pair_cost(before, after)` adds a finite cost
-    for each pair of pieces that one driver does in turn. It counts only in `found`.
+    The search begins with the legal ones of `start`. What the `problem` costs beyond its work
+    rules counts only in `found`.
     """
+    pieces, rules = problem.pieces, problem.rules
     _refuse(pieces, rules, _hopeless(pieces, rules), "no legal duty can cover")
-    found = search(Problem(pieces, rules, pair_cost), effort, start, progress)
+    found = search(problem, effort, start, progress)
     if found.uncovered and found.ended_by == "interrupt":
         raise KeyboardInterrupt
     given = "" if found.ended_by == "proof" else f"within its {found.ended_by}, "

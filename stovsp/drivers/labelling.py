@@ -16,6 +16,7 @@ NODE = np.dtype(
         ("sign_on", "f8"),  # when a duty that begins here does
         ("end", "f8"),
         ("driving", "f8"),
+        ("piece", "i4"),
         ("origin", "i4"),
         ("destination", "i4"),
         ("arcs", "i4"),  # how many arcs lead to this node or an earlier one
@@ -80,6 +81,20 @@ class Terms(NamedTuple):
     longest: float  # no duty's spread less its splits is longer, and this is finite
 
 
+class Margins(NamedTuple):
+    """What it costs to come near a limit, by the whole minutes to spare. The last holds for more.
+
+    `late_end` is for a limit that a piece passes if it ends late, and `overtime` for the start of
+    overtime. Each has a row for each piece. The others are for the driving between two breaks, and
+    in a whole duty. No cost is negative, and none rises with the minutes to spare.
+    """
+
+    late_end: np.ndarray
+    overtime: np.ndarray
+    spell: np.ndarray
+    driving: np.ndarray
+
+
 class Network(NamedTuple):
     """`next_breaks[state, gap class]` is the state of the patterns of breaks after a gap."""
 
@@ -88,6 +103,7 @@ class Network(NamedTuple):
     next_breaks: np.ndarray
     travel: np.ndarray
     sign_off: np.ndarray
+    margins: Margins
 
 
 @compiled(_nrt=False, nogil=True)
@@ -106,6 +122,7 @@ def label_duties(
     space ran out.
     """
     nodes, arcs, next_breaks = network.nodes, network.arcs, network.next_breaks
+    late_end, spell = network.margins.late_end, network.margins.spell
     labels, first_label, to_go = space
     step = terms.longest / (_STEPS - 1)
     _bound_completions(network, terms, dual, to_go)
@@ -150,7 +167,14 @@ def label_duties(
                     unpaid += _unpaid_part(terms, arc, old.sign_on, np.inf)
                     had_meal |= is_meal
                     early |= arc.since - old.sign_on - old.split <= terms.first_rest_within + _EPS
+                risk = 0.0  # of the spells that this gap ends
+                if breaks == RESET:
+                    risk += _near(spell, terms.max_driving_without_break - old.unbroken)
+                if is_meal:
+                    spare = terms.max_without_meal - (arc.since - old.last_meal)
+                    risk += _near(late_end[nodes[arc.tail].piece], spare)
                 estimate = cost - terms.pay_cost * min(unpaid, terms.max_unpaid_centred)
+                estimate += risk + _near(spell, terms.max_driving_without_break - unbroken)
                 slot = count
                 if kinds.size:
                     need = max(unbroken * per_driven, (node.end - last_meal) * per_unfed)
@@ -165,7 +189,7 @@ def label_duties(
                 count += slot == count
                 new = labels[slot]
                 new.parent, new.arc, new.node, new.first = k, a, v, old.first
-                new.estimate, new.price = estimate, price
+                new.estimate, new.price = estimate, price + risk
                 new.sign_on, new.last_meal = old.sign_on, last_meal
                 new.driving, new.unbroken = old.driving + node.driving, unbroken
                 new.breaks = max(breaks, 0)
@@ -202,6 +226,11 @@ def _bound_completions(network: Network, terms: Terms, dual: np.ndarray, to_go: 
 
 
 @inlined
+def _near(costs: np.ndarray, spare: float) -> float:
+    return costs[int(min(max(spare + _EPS, 0.0), len(costs) - 1.0))]
+
+
+@inlined
 def _within(arc: np.record, begin: float, end: float) -> float:
     return min(arc.since + arc.rest, end) - max(arc.since, begin)
 
@@ -231,18 +260,24 @@ def _ended(network: Network, terms: Terms, labels: np.ndarray, k: int) -> float:
         k = labels[k].parent
     spread = sign_off - sign_on
     work = spread - label.split - min(unpaid, most)
-    if (
-        ride == np.inf
-        or spread > terms.max_spread + _EPS
-        or work > terms.max_work + _EPS
-        or sign_off - label.last_meal > terms.max_without_meal + _EPS
-        or (work >= terms.rested_from - _EPS and not rested)
-        or (work > terms.more_rest_over + _EPS and label.rest < terms.more_rest - _EPS)
-    ):
+    most_work = min(terms.max_work, np.inf if rested else terms.rested_from)
+    if label.rest < terms.more_rest - _EPS:
+        most_work = min(most_work, terms.more_rest_over)
+    unfed = sign_off - label.last_meal
+    spare = min(terms.max_spread - spread, most_work - work, terms.max_without_meal - unfed)
+    if ride == np.inf or spare < -_EPS or (work >= terms.rested_from - _EPS and not rested):
         return np.inf
+    margins = network.margins
+    price = (
+        label.price
+        + _near(margins.late_end[node.piece], spare)
+        + _near(margins.overtime[node.piece], terms.overtime_after - work)
+        + _near(margins.spell, terms.max_driving_without_break - label.unbroken)
+        + _near(margins.driving, terms.max_driving - label.driving)
+    )
     overtime = max(work - terms.overtime_after, 0.0)
     pay = max(work, terms.guaranteed_pay) + terms.overtime_premium * overtime
-    return label.price + terms.pay_cost * pay + terms.spread_cost * spread + terms.ride_cost * ride
+    return price + terms.pay_cost * pay + terms.spread_cost * spread + terms.ride_cost * ride
 
 
 def make_space(nodes: int, labels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

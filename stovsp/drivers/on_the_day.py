@@ -50,6 +50,13 @@ class Running:
         return self._driving_on[:, None] + self.traffic
 
     @cached_property
+    def longer(self) -> np.ndarray:
+        """How much longer than planned each piece's driving takes, by scenario."""
+        return (
+            self.alone.ends - self.alone.starts - self.pieces.tasks.length[:, None] + self.traffic
+        )
+
+    @cached_property
     def _driving_on(self) -> np.ndarray:
         return np.array([_driving_after_trip(events) for events in self.pieces.events], float)
 
@@ -159,6 +166,6 @@ class OnTheDay:
         before = np.flatnonzero(self.duties.following != NONE)
         after, start = self.duties.following[before], pieces.start.copy()
         start[after] = np.maximum(start[after], end[before] + running.handover(before, after))
-        longer = run.ends[:, s] - run.starts[:, s] - pieces.tasks.length + running.traffic[:, s]
+        driving = pieces.driving + running.longer[:, s]
         attend = np.clip(end - free, 0, pieces.attend)
-        return replace(pieces, start=start, end=end, driving=pieces.driving + longer, attend=attend)
+        return replace(pieces, start=start, end=end, driving=driving, attend=attend)

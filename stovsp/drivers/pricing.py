@@ -7,8 +7,17 @@ from itertools import chain, pairwise, product
 
 import numpy as np
 
-from stovsp.drivers.check import ROUNDING
-from stovsp.drivers.labelling import ARC, NODE, RESET, Network, Terms, label_duties, make_space
+from stovsp.drivers.check import ROUNDING, Duty, driving_spells, meals_among, spells_without_meal
+from stovsp.drivers.labelling import (
+    ARC,
+    NODE,
+    RESET,
+    Margins,
+    Network,
+    Terms,
+    label_duties,
+    make_space,
+)
 from stovsp.drivers.pieces import Pieces
 from stovsp.drivers.work_rules import WorkRules
 
@@ -22,11 +31,43 @@ _MOST_LABELS = 1_500_000  # of 104 bytes each
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Pieces to be joined into duties at the least cost, which includes any `pair_cost`."""
+    """Pieces to be joined into duties at the least cost, with any `pair_cost` and `margins`."""
 
     pieces: Pieces
     rules: WorkRules
     pair_cost: PairCost | None = None
+    margins: Margins | None = None
+
+    def cost(self, duty: Duty) -> float:
+        """Of a legal duty, as the labelling counts it."""
+        cost = duty.cost
+        if self.pair_cost and duty.gaps:
+            own = np.array(duty.pieces)
+            cost += float(self.pair_cost(own[:-1], own[1:]).sum())
+        return cost + (self._near_limits(duty, self.margins) if self.margins else 0)
+
+    def _near_limits(self, duty: Duty, margins: Margins) -> float:
+        rules, terms = self.rules, self.terms
+        first, last = duty.pieces[0], duty.pieces[-1]
+        *earlier, unfed = spells_without_meal(rules, duty.start, duty.end, duty.gaps)
+        at_sign_off = min(
+            terms.max_spread - duty.spread,
+            duty.most_work - duty.work,
+            terms.max_without_meal - unfed,
+        )
+        spares = [
+            (margins.late_end[last], at_sign_off),
+            (margins.overtime[last], terms.overtime_after - duty.work),
+            (margins.driving, terms.max_driving - duty.driving),
+        ]
+        for meal, minutes in zip(meals_among(rules, duty.gaps), earlier, strict=True):
+            spares.append((margins.late_end[meal.before], terms.max_without_meal - minutes))
+        for minutes in driving_spells(self.pieces, rules, first, duty.gaps):
+            spares.append((margins.spell, terms.max_driving_without_break - minutes))
+        return sum(
+            float(costs[int(np.clip(spare + ROUNDING, 0, len(costs) - 1))])
+            for costs, spare in spares
+        )
 
     @cached_property
     def terms(self) -> Terms:
@@ -162,7 +203,10 @@ def _network(problem: Problem, own: np.ndarray, stretches: Sequence[Run]) -> Net
     for name in ("end", "driving", "origin", "destination"):
         nodes[name] = getattr(pieces, name)[own]
     nodes["sign_on"] = pieces.start[own] - pieces.sign_on[pieces.origin[own]]
+    nodes["piece"] = own
     nodes["may_end"] = np.isin(own, lasts)
     nodes["arcs"] = np.searchsorted(heads[order], own, side="right")
     arcs = np.concatenate([signing_on, arcs], dtype=ARC)[order]
-    return Network(nodes, arcs, problem.break_states[1], pieces.travel, pieces.sign_off)
+    free = np.zeros((len(pieces), 1))
+    margins = problem.margins or Margins(free, free, free[0], free[0])
+    return Network(nodes, arcs, problem.break_states[1], pieces.travel, pieces.sign_off, margins)

@@ -34,7 +34,7 @@ class Effort:
 
 @dataclass(frozen=True)
 class Found:
-    """`cost` and `lower_bound` include any costs of pairs. No legal duty has the `uncovered` work.
+    """`cost` and `lower_bound` are the `Problem`'s. No legal duty has the `uncovered` work.
 
     The search was `ended_by` "proof", "effort", "time" or "interrupt", after so many `sweeps`.
     """
@@ -119,11 +119,7 @@ class _Search:
         checked = check_duty(problem.pieces, problem.rules, duty)
         if checked.breaches or duty[0] not in self.reliefs:
             return np.inf
-        if problem.pair_cost is None or len(duty) == 1:
-            return checked.cost
-        return checked.cost + float(
-            problem.pair_cost(np.array(duty[:-1]), np.array(duty[1:])).sum()
-        )
+        return problem.cost(checked)
 
     def _first_duties(self, start: Iterable[Sequence[int]]) -> list[Run]:
         """Each driver stays with a block for as long as is legal."""

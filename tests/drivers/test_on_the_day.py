@@ -101,6 +101,32 @@ def test_a_meal_that_is_often_lost_goes_at_a_price(agreement):
         assert stovsp.duties(day, None, agreement, rules=rules).figures["breach_chance"] == chance
 
 
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"max_spread": 250},
+        {"max_work": 250},
+        {"max_without_meal": 250},
+        {"rested_from": 250},
+        {"max_driving": 250},
+        {"max_driving_without_break": 250, "driving_breaks": "1x30"},
+    ],
+)
+def test_a_duty_that_passes_a_limit_only_when_late_goes_at_a_price(agreement, limit):
+    # One driver has 240 minutes, or 252 on the late day. A second costs 100, and no more pay.
+    day = trips(("a0", 240, 360), ("a1", 360, 480))
+    for price, chance in ((190, 0.5), (210, 0)):
+        rules = {"work_rule": limit | {"breach_cost": price}}
+        assert stovsp.duties(day, None, agreement, rules=rules).figures["breach_chance"] == chance
+
+
+@pytest.mark.parametrize(("premium", "duties"), [(19, 1), (21, 2)])
+def test_overtime_that_only_delay_causes_is_priced(agreement, premium, duties):
+    day = trips(("a0", 240, 360), ("a1", 360, 480))  # 10 minutes of overtime, on one day in two
+    rules = {"work_rule": {"overtime_after": 242, "overtime_premium": premium, "knock_on_cost": 1}}
+    assert stovsp.duties(day, None, agreement, rules=rules).figures["duties"] == duties
+
+
 def test_duties_are_cut_on_one_stream_of_draws_and_scored_on_another(agreement):
     day = replace(trips(("a1", 360, 480), ("b1", 490, 540)), scenarios=None)
     priced = {"work_rule": {"knock_on_cost": 1}}

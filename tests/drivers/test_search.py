@@ -1,7 +1,7 @@
 """The search against enumeration, on tiny days with rules drawn at random."""
 
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pytest
 import stovsp
 from stovsp.drivers.check import check_duty
 from stovsp.drivers.duties import cut_duties
+from stovsp.drivers.labelling import Margins
 from stovsp.drivers.pieces import cut_pieces
 from stovsp.drivers.pricing import Pricer, Problem
 from stovsp.drivers.search import Effort
@@ -57,15 +58,15 @@ def random_pieces(seed, buses=3, trips=3):
     return cut_pieces(day, day.current, rules), rules
 
 
-def legal_duties(pieces, rules, extra):
-    stretches = pieces.stretches
+def legal_duties(problem):
+    pieces, rules, stretches = problem.pieces, problem.rules, problem.pieces.stretches
     found = {}
     for count in range(1, len(stretches) + 1):
         for chosen in combinations(stretches, count):
             run = tuple(sorted(sum(chosen, ())))
             duty = check_duty(pieces, rules, run)
             if not duty.breaches:
-                found[run] = duty.cost + sum(extra[pair] for pair in pairwise(run))
+                found[run] = problem.cost(duty)
     return found
 
 
@@ -83,14 +84,15 @@ def least_cost(count, costs):
 @pytest.mark.parametrize("seed", range(24))
 def test_pricing_and_the_search_equal_enumeration(seed):
     pieces, rules = random_pieces(seed)
-    extra = np.random.default_rng(seed).uniform(-10, 60, (len(pieces),) * 2) * (seed % 3 == 0)
-    costs = legal_duties(pieces, rules, extra)
-
-    def pair_cost(before, after):
-        return extra[before, after]
-
-    stretches = pieces.stretches
-    pricer = Pricer(Problem(pieces, rules, pair_cost), stretches)
+    problem = Problem(pieces, rules)
+    if seed % 3 == 0:
+        rng = np.random.default_rng(seed)
+        extra = rng.uniform(-10, 60, (len(pieces),) * 2)
+        falling = -np.sort(-rng.uniform(0, 90, (2, len(pieces), 400)))
+        margins = Margins(*falling, *falling[:, 0])
+        problem = Problem(pieces, rules, lambda before, after: extra[before, after], margins)
+    costs, stretches = legal_duties(problem), pieces.stretches
+    pricer = Pricer(problem, stretches)
     duals = np.random.default_rng(seed).uniform(0, 600, len(stretches))
     worth = {stretch[0]: dual for stretch, dual in zip(stretches, duals, strict=True)}
     reduced = {run: cost - sum(worth.get(u, 0) for u in run) for run, cost in costs.items()}
@@ -102,21 +104,21 @@ def test_pricing_and_the_search_equal_enumeration(seed):
     least = least_cost(len(pieces), costs)
     if np.isinf(least):
         with pytest.raises(stovsp.NoSolutionError):
-            cut_duties(pieces, rules, Effort(sweeps=1), pair_cost=pair_cost)
+            cut_duties(problem, Effort(sweeps=1))
     else:
-        found = cut_duties(pieces, rules, Effort(sweeps=1), pair_cost=pair_cost).found
+        found = cut_duties(problem, Effort(sweeps=1)).found
         assert found.ended_by == "proof"
         assert [found.cost, found.lower_bound] == pytest.approx([least, least])
 
 
 def test_a_fixed_effort_repeats_and_a_start_is_never_made_dearer():
-    pieces, rules = random_pieces(0, buses=30, trips=8)
-    first, again = (cut_duties(pieces, rules, Effort(sweeps=0.4)) for _ in range(2))
+    problem = Problem(*random_pieces(0, buses=30, trips=8))
+    first, again = (cut_duties(problem, Effort(sweeps=0.4)) for _ in range(2))
     assert first.runs == again.runs
     assert first.found.ended_by == "effort"
-    assert first.found.cost < cut_duties(pieces, rules, Effort(seconds=0)).found.cost
-    assert cut_duties(pieces, rules, Effort(seconds=0), start=first.runs).runs == first.runs
-    more = cut_duties(pieces, rules, Effort(sweeps=0.2, seed=1), start=first.runs)
+    assert first.found.cost < cut_duties(problem, Effort(seconds=0)).found.cost
+    assert cut_duties(problem, Effort(seconds=0), start=first.runs).runs == first.runs
+    more = cut_duties(problem, Effort(sweeps=0.2, seed=1), start=first.runs)
     assert more.found.cost <= first.found.cost + 1e-3
 
 
@@ -124,8 +126,8 @@ def test_ctrl_c_keeps_the_best_so_far():
     def interrupt(stage, done):
         raise KeyboardInterrupt
 
-    pieces, rules = random_pieces(0, buses=30, trips=8)
-    duties = cut_duties(pieces, rules, Effort(seconds=60), progress=interrupt)
+    problem = Problem(*random_pieces(0, buses=30, trips=8))
+    duties = cut_duties(problem, Effort(seconds=60), progress=interrupt)
     assert duties.found.ended_by == "interrupt"
-    assert sorted(sum(duties.runs, ())) == list(range(len(pieces)))
+    assert sorted(sum(duties.runs, ())) == list(range(len(problem.pieces)))
     assert not any(duty.breaches for duty in duties.by_name.values())
