@@ -19,10 +19,20 @@ from stovsp.study.figures import FIGURES, NOISE, OF_DRIVERS
 from stovsp.study.staffing import staffing_of
 from tests import practices
 
-GENERIC = {"work_rules": "generic"}
+GENERIC = {"work_rules": "generic", "duty_effort": 10}
 SECONDS = 600  # so that each search for blocks ends by its effort
-PRICES = ((0, 0), (0.3, 0), (1, 0), (3, 0), (1, 60))  # of knock-on, and of a breach
+PRICES = ((0, 0), (1, 0), (3, 0), (1, 300))  # of knock-on, and of a breach
 LATE_TRIPS = 1000
+LENIENT = {  # `generic`, with five minutes' grace on each length of break and each limit
+    "shortest_rest": 10,
+    "meal_rest": 25,
+    "driving_breaks": "1x25, 2x10",
+    "max_driving_without_break": 275,
+    "max_without_meal": 335,
+    "max_driving": 545,
+    "max_work": 605,
+    "max_spread": 785,
+}
 HEADER = [FIGURES[name].label for name in OF_DRIVERS]
 
 
@@ -47,6 +57,18 @@ def blocks():
     publish("staffing", ["Michigan", "knock-on of the buses alone", *HEADER], rows)
 
 
+def on_the_day(day, staffing, schedule, scenarios):
+    cuts = staffing.cuts(schedule)
+    running = run_vehicles(day, schedule, cuts[0].pieces, scenarios)
+    return [OnTheDay(cut, running, most_checks=3000) for cut in cuts]
+
+
+def chance_with_grace(days):
+    rules = days[0].duties.rules.changed(LENIENT)
+    lenient = [replace(day, duties=replace(day.duties, rules=rules)) for day in days]
+    return np.mean([day.breaks_rules.mean() for day in lenient])
+
+
 def delay():
     held = stovsp.schedule(bus_day("Michigan"), policy="current", rules=GENERIC)
     today, fresh, rows, plain = held.prepared.today, held.fresh(), [], None
@@ -59,10 +81,14 @@ def delay():
         plain = plain or figures
         pay, left = (figures[n] / plain[n] for n in ("duty_pay_hours", "relief_knock_on_minutes"))
         shares = [f"{pay - 1:+.1%}", f"{1 - left:.0%}"] if rows else ["", ""]
-        rows.append([knock_on, breach, *drivers(figures), *shares, f"{seconds / len(cuts):.0f}"])
-        print(rows[-1], flush=True)
-    header = ["`knock_on_cost`", "`breach_cost`", *HEADER, "more pay", "of that knock-on removed"]
-    publish("duties-against-delay", [*header, "CPU seconds a cut"], rows)
+        days = on_the_day(day, staffing, today, fresh)
+        paid = np.mean([each.table("pay").sum(axis=1).mean() for each in days]) / 60
+        worked = [f"{chance_with_grace(days):.1%}", f"{paid:,.1f}"]
+        rows.append([knock_on, breach, *drivers(figures), *worked, *shares])
+        print(rows[-1], f"{seconds / len(cuts):.0f} CPU seconds a cut", flush=True)
+    header = ["`knock_on_cost`", "`breach_cost`", *HEADER, "with five minutes' grace"]
+    header += ["pay on the day, hours", "more planned pay", "knock-on from reliefs removed"]
+    publish("duties-against-delay", header, rows)
 
 
 def most_delayed(earlier, day):
@@ -76,20 +102,13 @@ def most_delayed(earlier, day):
     return day.without(day.tasks.ids[~np.isin(day.tasks.route, list(routes))])
 
 
-def replayed(day, staffing, schedule):
-    """Each task's knock-on on the real day, where it waits for its driver: a mean over the cuts."""
-    cuts = staffing.cuts(schedule)
-    running = run_vehicles(day, schedule, cuts[0].pieces, day.outcomes)
-    return np.mean([OnTheDay(cut, running).run.knock_on for cut in cuts], axis=0)
-
-
 def breaks():
-    monday, tuesday = stovsp.import_history(
+    *earlier, test = stovsp.import_history(
         real_data() / "bus" / "vilnius-trips-performed.csv.gz",
         feed=real_data() / "gtfs" / "vilnius.zip",
         whole_timetable=True,
-    ).days[2:4]
-    model, day = stovsp.train([monday], method="delays"), most_delayed(monday, tuesday)
+    ).days[2:]
+    model, day = stovsp.train(earlier, method="delays"), most_delayed(earlier[-1], test)
     rules = GENERIC | {"like_today": True, "work_rule": {"knock_on_cost": 1}}
     kept, moved = (
         stovsp.schedule(day, model, rules=rules | more, time_limit=SECONDS)
@@ -98,17 +117,20 @@ def breaks():
     plans = {"today": replace(kept, schedule=kept.prepared.today), "`--like-today`": kept}
     plans["with `--drop-practice breaks`"] = moved
     fresh, group, rows = kept.fresh(), route_groups(day), []
-    real = {label: replayed(day, plan.staffing, plan.schedule) for label, plan in plans.items()}
+    real = {}
     for label, plan in plans.items():
+        days = on_the_day(day, plan.staffing, plan.schedule, day.outcomes)
+        real[label] = np.mean([each.run.knock_on for each in days], axis=0)
+        broken = f"{np.mean([each.breaks_rules for each in days]):.1%}"
         knock_on = run_schedule(plan.day.graph, plan.schedule, fresh).figures()["knock_on_minutes"]
         share = f"{real[label].sum():,.0f} minutes"
         share = ratio(real[label], real["today"], group) if rows else share
         figures = drivers(plan.staffing.figures(plan.schedule, fresh))
-        rows.append([label, f"{knock_on:,.0f}", *figures, share])
+        rows.append([label, f"{knock_on:,.0f}", *figures, share, broken])
         print(label, practices.spent(day, plan.to_frame(), plans["today"].to_frame()))
     size = f"{len(day.tasks):,} trips on {len(set(day.tasks.route))} routes"
     header = [size, "knock-on of the buses alone", *HEADER, "all knock-on on the real day"]
-    publish("staffing-breaks", header, rows)
+    publish("staffing-breaks", [*header, "duties that break a rule on it"], rows)
 
 
 if __name__ == "__main__":
