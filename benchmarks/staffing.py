@@ -21,7 +21,7 @@ from tests import practices
 
 GENERIC = {"work_rules": "generic", "duty_effort": 10}
 SECONDS = 600  # so that each search for blocks ends by its effort
-PRICES = ((0, 0), (1, 0), (3, 0), (1, 300))  # of knock-on, and of a breach
+PRICES = ((0, 0), (1, 0), (3, 0), (3, 300))  # of knock-on, and of a breach
 LATE_TRIPS = 1000
 LENIENT = {  # `generic`, with five minutes' grace on each length of break and each limit
     "shortest_rest": 10,

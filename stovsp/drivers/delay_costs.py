@@ -43,6 +43,7 @@ class DelayCosts:
         rules = self.rules
         # Any piece that has none after it ends a duty, so this charges each duty for its last.
         cost = self.latest_sign_off - self._late_sign_off[before]
+        cost += rules.pay_cost * self.unpaid_lost(before, after)
         cost += rules.knock_on_cost * self.knock_on(before, after)
         return cost + rules.breach_cost * self.break_lost(before, after)
 
@@ -63,9 +64,7 @@ class DelayCosts:
 
     def break_lost(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """The chance that the gap falls short of the longest kind of break that it is to be."""
-        pieces = self.running.pieces
-        gap = pieces.start[after] - pieces.end[before]
-        free = gap - pieces.travel[pieces.destination[before], pieces.origin[after]]
+        gap, free = self._gaps(before, after)
         spare = np.full(len(before), np.inf)
         if self.rules.max_driving_without_break:
             for least in sorted(minutes for _, minutes in self.rules.break_patterns):
@@ -73,16 +72,36 @@ class DelayCosts:
         if self.rules.max_without_meal or self.rules.rested_from:
             meal = self.rules.meal_rest
             spare = np.minimum(spare, np.where(free >= meal - ROUNDING, free - meal, np.inf))
-        return self._later_than[before, np.clip(spare + ROUNDING, 0, _LONGEST).astype(int)]
+        return self._later_than[before, _column(spare)]
+
+    def unpaid_lost(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The mean minutes of a split or an unpaid rest that a late arrival turns into work.
+
+        Each gap is taken to be its duty's only rest, and all is lost of one that gets too short.
+        """
+        rules, (_, free) = self.rules, self._gaps(before, after)
+        is_split = free >= rules.limit("split_from") - ROUNDING
+        least = max(rules.shortest_unpaid, rules.shortest_rest)
+        least = np.where(is_split, rules.limit("split_from"), least)
+        most = np.where(is_split, free, rules.max_unpaid)
+        too_short = _column(free - least)
+        shortened = np.minimum(_column(free - most), too_short)
+        lost = self._beyond[before, shortened] - self._beyond[before, too_short]
+        lost += self._later_than[before, too_short] * np.minimum(least, most)
+        return lost * (free >= least - ROUNDING)
+
+    def _gaps(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The minutes of each, and those that are free."""
+        pieces = self.running.pieces
+        gap = pieces.start[after] - pieces.end[before]
+        return gap, gap - pieces.travel[pieces.destination[before], pieces.origin[after]]
 
     @property
     def margins(self) -> Margins:
         rules = self.rules
-        # The mean of the minutes beyond each number, as the sum of the chances from there on.
-        beyond = np.cumsum(self._later_than[:, ::-1], axis=1)[:, ::-1]
         return Margins(
             late_end=np.ascontiguousarray(rules.breach_cost * self._later_than),
-            overtime=np.ascontiguousarray(rules.pay_cost * rules.overtime_premium * beyond),
+            overtime=np.ascontiguousarray(rules.pay_cost * rules.overtime_premium * self._beyond),
             spell=rules.breach_cost * self._longer_than(rules.max_driving_without_break),
             driving=rules.breach_cost * self._longer_than(rules.max_driving),
         )
@@ -126,6 +145,11 @@ class DelayCosts:
         return np.transpose([*shares, np.zeros(len(self._lateness))])
 
     @cached_property
+    def _beyond(self) -> np.ndarray:
+        """The mean minutes of lateness beyond 0, 1, 2…, as the sum of the chances from there on."""
+        return np.cumsum(self._later_than[:, ::-1], axis=1)[:, ::-1]
+
+    @cached_property
     def _slack(self) -> np.ndarray:
         """How much later each task could end, and not hold up its vehicle's next."""
         alone = self.running.alone
@@ -135,6 +159,10 @@ class DelayCosts:
         empty *= (graph.destination != graph.origin[following])[:, None]
         ready = alone.ends + graph.turn[:, None] + scenarios.turn_delay + empty
         return np.maximum(alone.starts[following] - ready, 0)
+
+
+def _column(minutes: np.ndarray) -> np.ndarray:
+    return np.clip(minutes + ROUNDING, 0, _LONGEST).astype(int)
 
 
 @compiled()

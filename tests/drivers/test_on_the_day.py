@@ -54,6 +54,24 @@ def test_a_late_bus_eats_into_the_meal_and_passes_nothing_on(agreement):
     assert plan.figures["knock_on_minutes"] == 0
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"split_from": 30},
+        {"max_unpaid": 60, "shortest_unpaid": 30},
+        {"max_unpaid": 32, "shortest_unpaid": 30},
+        {"max_unpaid": 20, "shortest_unpaid": 30},
+        {},
+    ],
+)
+def test_the_price_of_an_unpaid_gap_is_the_pay_that_lateness_adds(agreement, rules):
+    day = trips(("a1", 360, 480), ("a2", 515, 640), late=(-9, 0, 2, 5, 6, 20))
+    plan = one_duty(day, agreement, **rules)
+    costs = DelayCosts(plan.on_the_day.running, plan.duties.rules)
+    added = plan.on_the_day.table("pay").mean() - plan.duties.total("pay")
+    assert costs.unpaid_lost(np.array([0]), np.array([1])) == pytest.approx([added])
+
+
 def test_a_ride_and_a_pull_out_come_between(agreement):
     rows = task("a1", 360, 480, current_vehicle="a"), task("b1", 505, 560, current_vehicle="b")
     day = tiny_day(*rows, delays={"run_delay": {"a1": [3]}}, pull_minutes=10)
