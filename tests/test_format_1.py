@@ -137,3 +137,17 @@ def test_advised_running_times():
     result = stovsp.evaluate(folder / "day", folder / "schedule.csv")
     assert result.figures["delay_minutes"] == pytest.approx(2 + 8)
     assert advised_minutes(folder / "schedule.csv", Reading()) == {"t1": 36}
+
+
+def test_prices_in_money(tmp_path):
+    folder = FROZEN.with_name("format-1-currency")
+    day, model = stovsp.read_day(folder / "day"), stovsp.read_model(folder / "model.json")
+    (written,) = write_days([day], tmp_path, overwrite=False)
+    assert stovsp.compare([written], policies=["deterministic"]).notes[0] == (
+        "Cost is counted in €: 320 for each vehicle, 2 for each minute that a trip ends late and "
+        "45.5 for each paid hour. These are stovsp's defaults, and not your prices: delay_cost."
+    )
+    (written / "day.toml").unlink()  # so the model hands on its prices, and their currency
+    assert stovsp.read_day(written, model=model).rules.currency == "€"
+    page = stovsp.run_study(folder / "study.toml", tmp_path / "out").report.read_text("utf-8")
+    assert "<dt>cost per task, CHF</dt>" in page and "1.5 for each minute" in page

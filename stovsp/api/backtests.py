@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -57,6 +58,7 @@ def backtest(
     context: Sequence[str] = (),
     time_limit: float | None = None,
     overwrite: bool = False,
+    name: str | None = None,
     seed: int = 0,
     workers: int = 1,
     cluster: str | None = None,
@@ -72,6 +74,7 @@ def backtest(
     - `context`: what the models learn from besides, as in `train`.
     - `operations`: under which the plans run. Each refit also trains any dispatcher.
     - `overwrite`: go on even if `out` holds a back-test with other settings or other records.
+    - `name`: whose records these are, for the page's title. By default it is their folder's name.
 
     Returns `results` (a row for each date, kind of scoring and policy), `summary`, and the path of
     the `report`. They are written in `out`, with the models and schedules, and finished parts
@@ -95,10 +98,14 @@ def backtest(
     settings: dict[str, Any] = {"backtest": calendar.given(), "training": training.given()}
     settings |= {"policies": named, "time_limit": time_limit}
     settings |= {"operations": control.given()} if control.active else {}
+    if name is None and isinstance(days, str | os.PathLike):
+        name = Path(days).resolve().name
     with sole_writer(folder):
         claim(store, settings, parts, overwrite)
         refits = test.run(parts, progress or (lambda *_: None))
-        return _write_backtest(folder, refits, gather(refits), "Back-test", settings, seed)
+        results = gather(refits)
+        title = f"Back-test{f' of {name}' * bool(name)}, {words.span(results)}"
+        return _write_backtest(folder, refits, results, title, settings, seed)
 
 
 def pool_backtests(folders: PathLike | Iterable[PathLike]) -> dict[str, Any]:
@@ -114,7 +121,8 @@ def pool_backtests(folders: PathLike | Iterable[PathLike]) -> dict[str, Any]:
             raise InputError(f"{path}: is not the table of a back-test")
     results = pooled(tables)
     dates = sorted(set(results.table["date"]))
-    summary = {"finding": words.finding(results), "scored_on": _scored_on(results), "dates": dates}
+    finding = words.finding(results).lines
+    summary = {"finding": finding, "scored_on": _scored_on(results), "dates": dates}
     return to_jsonable_python(summary)
 
 
@@ -171,8 +179,9 @@ def _write_backtest(
         write_model(model, folder / "models" / f"{refit.period.name}.json")
         for day in refit.period.days:
             save_schedule(replace(day), kept[day.name], model, seed, folder)
-    summary = {"format": FORMAT, "title": title, "finding": words.finding(results), "seed": seed}
-    summary |= {"settings": settings, "versions": versions(), **_summary(refits, results)}
+    finding, control = words.finding(results).lines, Operations(**settings.get("operations", {}))
+    summary = {"format": FORMAT, "title": title, "finding": finding, "seed": seed}
+    summary |= {"settings": settings, "versions": versions(), **_summary(refits, results, control)}
     summary = to_jsonable_python(summary | ({"points": points} if points else {}))
     written = write_results(folder, results.table, summary, backtest_page(results, summary, more))
     for path in outdated - _written_before(folder):
@@ -190,7 +199,7 @@ def _written_before(folder: Path) -> set[Path]:
     return set()
 
 
-def _summary(refits: Sequence[Refit], results: Results) -> dict[str, Any]:
+def _summary(refits: Sequence[Refit], results: Results, control: Operations) -> dict[str, Any]:
     parts = [refit.period for refit in refits]
     return {
         "policy": results.policy,
@@ -204,7 +213,7 @@ def _summary(refits: Sequence[Refit], results: Results) -> dict[str, Any]:
             for part in parts
         ],
         "dates": [day.name for part in parts for day in part.days],
-        "notes": words.notes(results, parts),
+        "notes": words.notes(results, parts, control),
     }
 
 

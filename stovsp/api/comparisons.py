@@ -48,6 +48,7 @@ class ComparisonResult(FromFiles):
                 for d in (d for d in section["differences"] if d["rival"] == policy):
                     row |= {f"{d['figure']}_difference_{k}": v for k, v in d["difference"].items()}
                     row[f"{d['figure']}_verdict"] = d["verdict"]
+                    row[f"{d['figure']}_verdict_with_fleet"] = d["verdict_with_fleet"]
                 rows.append(row)
         return pd.DataFrame(rows)
 

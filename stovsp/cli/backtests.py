@@ -1,5 +1,6 @@
 """`stovsp backtest`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,6 +52,9 @@ def backtest(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a back-test made with other settings.")
     ] = False,
+    name: Annotated[
+        str | None, typer.Option(help="Whose records these are, for the page's title.")
+    ] = None,
     seed: Seed = 0,
     workers: WorkerCount = CORES,
     cluster: Cluster = None,
@@ -69,6 +73,7 @@ def backtest(
                 read_days(days, None, given), first, out, until=last, refit_every=refit_every,
                 window=window, policies=policy or (), budget=budget, time_limit=time_limit,
                 context=use_context or (), overwrite=overwrite, operations=operations,
+                name=name or Path(os.path.commonpath([path.resolve() for path in days])).name,
                 seed=seed, workers=workers, cluster=cluster, progress=progress,
             )  # fmt: skip
     except KeyboardInterrupt:

@@ -26,6 +26,7 @@ from stovsp.report.bound.words import (
     dispatchers_in_words,
     gap_in_words,
     guarantee_in_words,
+    split_in_words,
     terms_table,
     theory_table,
     verdict_in_words,
@@ -205,6 +206,8 @@ def compare(
         result.save(out)
     if as_json:
         return print_json(result.to_dict())
+    if (main := result.comparison.main) and (rival := words.first_rival(main)):
+        print(f"{words.against_in_words(main, rival)}\n")
     for section in result.sections:
         print(f"Scored on {words.heading(section)}. Means per day:")
         print_table(*words.means_table(section))
@@ -212,7 +215,7 @@ def compare(
             print(f"  {name}: {words.price(section, name)}")
         for figure in words.COMPARED if section.rivals else ():
             print()
-            print_table(*words.differences_table(section, figure))
+            print_table(*words.savings_table(section, figure))
         print()
     return print("\n".join(result.notes))
 
@@ -236,19 +239,23 @@ def bound(
     as_json: Json = False,
 ) -> None:
     """Say how far a model is from the best possible on fresh days, and what would help most."""
+    from stovsp.report.costs import cost_in_words
+    from stovsp.study.prices import distinct_prices
+
     trained = stovsp.read_model(model)
+    known, fresh = read_days(train, trained, given), read_days(test, trained, given)
     report = stovsp.bound(
-        trained, read_days(train, trained, given), read_days(test, trained, given),
+        trained, known, fresh,
         baseline=baseline, certificate=certificate, confidence=confidence, epsilon=epsilon,
         budget=budget, time_limit=time_limit, seed=seed, workers=workers,
     )  # fmt: skip
     if as_json:
         return print_json(report.to_dict())
-    print(gap_in_words(report))
+    print(gap_in_words(report), report.measured.advice, "", split_in_words(report), sep="\n")
     print_table(*terms_table(report.measured))
     print()
     for each in report.certificates:
         print(certificate_in_words(each))
     print("\nWorst-case theory, for reference:")
     print_table(*theory_table(report))
-    return print(f"\n{report.measured.advice}")
+    return print(f"\n{cost_in_words(distinct_prices(fresh))}")

@@ -116,9 +116,12 @@ def evaluate(
 ) -> None:
     """Score a schedule, and list the rules that it breaks."""
     from stovsp.api.inputs import as_day
+    from stovsp.problem.operations import Operations
+    from stovsp.report.costs import cost_in_words
     from stovsp.sources.files.schedule_files import read_schedule
     from stovsp.sources.files.table import Reading
     from stovsp.sources.files.writer import write_tables
+    from stovsp.study.prices import prices_of
 
     check_outputs(events, None)
     trained, reading = stovsp.read_model(model) if model else None, Reading(**given.reading)
@@ -132,7 +135,10 @@ def evaluate(
     )  # fmt: skip
     if events:
         write_tables(events, {"events": result.events})
-    return print_json(result.to_dict()) if as_json else _print_evaluation(result)
+    if as_json:
+        return print_json(result.to_dict())
+    _print_evaluation(result)
+    return print(cost_in_words([prices_of(read, Operations.parse(operations, "operations"))]))
 
 
 def check_outputs(out: Path | None, report: Path | None) -> list[Path]:

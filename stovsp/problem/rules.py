@@ -57,6 +57,9 @@ class Costs(Settings, title="Costs, in one currency of your choice"):
     route_change_cost: Cost = Field(0, description="Cost of each change of route.")
     hour_cost: Cost = Field(0, description="Cost of each paid hour, from pull-out to pull-in.")
     change_cost: Cost = Field(0, description="Cost of each connection that `current` lacks.")
+    currency: str | None = Field(
+        None, min_length=1, max_length=12, description="The money that prices are in, such as EUR."
+    )
 
 
 class ConnectionRules(Settings, title="Which task may follow which"):

@@ -5,10 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from stovsp.policy.planner import UNMOVED
-from stovsp.problem.resources import HELD
+from stovsp.problem.resources import HELD, OF_PRACTICES
 from stovsp.problem.rules import MOVED
 from stovsp.problem.scenarios import Kind
-from stovsp.report.contrast import moved_in_words, price_in_words
+from stovsp.report.contrast import moved_in_words, price_in_words, with_fleet, would_save
+from stovsp.report.costs import cost_in_words
+from stovsp.report.terms import plain_name
 from stovsp.report.words import (
     ONLY_DELAYS,
     Table,
@@ -20,6 +22,7 @@ from stovsp.report.words import (
     with_interval,
 )
 from stovsp.study.comparison import Comparison
+from stovsp.study.contrast import Contrast
 from stovsp.study.figures import COST, FIGURES, KNOCK_ON, OF_DRIVERS
 from stovsp.study.table import Cover, Section
 
@@ -44,7 +47,10 @@ def shown_figures(section: Section) -> list[str]:
     limited += ["paid_hours"] * any("changes" in means for means in every)
     some = [name for name in _IF_ANY if any(means.get(name) for means in every)]
     drivers = [name for name in OF_DRIVERS if any(name in means for means in every)]
-    return list(dict.fromkeys([*_MAIN, *limited, *some, *drivers]))
+    # Practices have long names, so a sentence gives those that are worse.
+    worse = [n for each in section.against_today.values() for n in each.notable(each.worse)]
+    worse = [name for name in worse if name not in OF_PRACTICES]
+    return list(dict.fromkeys([*_MAIN, *limited, *some, *drivers, *worse]))
 
 
 def means_table(section: Section) -> Table:
@@ -58,6 +64,24 @@ def price(section: Section, policy: str) -> str:
     return joined(*(price_in_words(today) if today else ()), moved)
 
 
+def first_rival(section: Section) -> str | None:
+    """What the first policy is set against before all else: today, or the nearest to it."""
+    if section.stand_in in section.rivals:
+        return section.stand_in
+    return section.strongest(COST) or next(iter(section.rivals), None)
+
+
+def against_in_words(section: Section, rival: str) -> str:
+    """One sentence: the knock-on that the first policy saves, and the fleet that it takes."""
+    contrast = section.rivals[rival]
+    share = contrast.percent(KNOCK_ON)
+    share_of = f", or {abs(share.mean):.0f}%" if share and 1 <= abs(share.mean) < 99.5 else ""
+    return (
+        f"Against {plain_name(rival)}, “{section.policy}” {would_save(contrast.saved)}{share_of}, "
+        f"{with_fleet(contrast)}."
+    )
+
+
 def verdict(section: Section, rival: str, figure: str) -> str:
     difference = section.rivals[rival].difference(figure)
     if difference.low is None:
@@ -68,16 +92,30 @@ def verdict(section: Section, rival: str, figure: str) -> str:
     return f"{section.policy if difference.sign < 0 else rival} is better"
 
 
-def differences_table(section: Section, figure: str, count_days: bool = False) -> Table:
-    header = [f"{section.policy} against", FIGURES[figure].label, "95% interval", "share"]
-    form, rows = "+z" + FIGURES[figure].form, []
+def verdict_with_fleet(section: Section, rival: str, figure: str) -> str:
+    """More vehicles can buy any saving of delay, so fleets that differ are named."""
+    contrast, text = section.rivals[rival], verdict(section, rival, figure)
+    if contrast.slight("vehicles"):
+        return text
+    if not (sign := contrast.difference(figure).sign):
+        return f"{text}, and {section.policy} runs {with_fleet(contrast)}"
+    winner = contrast if sign < 0 else Contrast(contrast.theirs, contrast.ours)
+    but = "but " * (winner.difference("vehicles").mean > 0)
+    return f"{text}, {but}{with_fleet(winner)}"
+
+
+def savings_table(section: Section, figure: str, count_days: bool = False) -> Table:
+    """What the first policy saves against each rival. Below 0, the rival does better."""
+    saves = f"{FIGURES[figure].label} saved"
+    header = [f"{section.policy} against", saves, "95% interval", "share"]
+    form, rows = "z" + FIGURES[figure].form, []
     for rival, contrast in section.rivals.items():
-        difference, percent = contrast.difference(figure), contrast.percent(figure)
-        row = [rival, format(difference.mean, form), difference.interval(form)]
-        row.append(f"{percent.mean:+z.2f}%" if percent else "")
+        saved, percent = contrast.difference(figure).scaled(-1), contrast.percent(figure)
+        row = [rival, format(saved.mean, form), saved.interval(form)]
+        row.append(f"{-percent.mean:z.2f}%" if percent else "")
         if count_days:
             row += [str(contrast.days_better(figure)), str(contrast.days_worse(figure))]
-        rows.append([*row, verdict(section, rival, figure)])
+        rows.append([*row, verdict_with_fleet(section, rival, figure)])
     return [*header, *["days better", "days worse"] * count_days, "verdict"], rows
 
 
@@ -94,12 +132,12 @@ def sweep_table(
 
     def share(section: Section, rival: str | None, name: str) -> str:
         percent = section.rivals[rival].percent(name) if rival in section.rivals else None
-        return with_interval(percent, "+z.2f", "%") if percent else ""
+        return with_interval(percent.scaled(-1), "z.2f", "%") if percent else ""
 
     means = [(v, {} if isinstance(s, str) else s.means[s.policy]) for v, s in points]
     header, rows = figures_table(setting.split(".")[-1], (*_MAIN, *OF_DRIVERS), means)
-    header += ["strongest rival", f"{FIGURES[figure].label} against it", "verdict"]
-    header.append("knock-on against today")
+    header += ["strongest rival", f"{FIGURES[figure].label} saved against it", "verdict"]
+    header.append("knock-on saved against today")
     notes = []
     for row, (value, section) in zip(rows, points, strict=True):
         if isinstance(section, str):
@@ -108,7 +146,7 @@ def sweep_table(
             continue
         best = section.strongest(figure, among)
         row += [best or "", share(section, best, figure)]
-        row.append(verdict(section, best, figure) if best else "")
+        row.append(verdict_with_fleet(section, best, figure) if best else "")
         row.append(share(section, section.today, KNOCK_ON))
         if told := price(section, section.policy):
             notes.append(f"At {value}: {told}")
@@ -127,6 +165,7 @@ def section_dict(section: Section) -> dict[str, Any]:
             "difference": asdict(contrast.difference(figure)),
             "percent": (percent := contrast.percent(figure)) and asdict(percent),
             "verdict": verdict(section, rival, figure),
+            "verdict_with_fleet": verdict_with_fleet(section, rival, figure),
         }
         for rival, contrast in section.rivals.items()
         for figure in COMPARED
@@ -155,7 +194,7 @@ def dispatch_note(replay: bool) -> str:
 
 def notes(comparison: Comparison) -> list[str]:
     """What a reader must know to weigh the figures."""
-    scores, found = comparison.scores, []
+    scores, found = comparison.scores, [cost_in_words(comparison.prices)] * bool(comparison.prices)
     sources = {score.scored_on for score in scores}
     priced = {score.policy for score in scores} - {"search", "even", *UNMOVED}
     if seen := comparison.days_seen:

@@ -41,26 +41,38 @@ def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = 
     worse = [name for name in contrast.worse if name not in but]
     if listed := changes(contrast, contrast.notable(worse)):
         return f"Worse{than}: {listed}."
-    return f"No {'other ' * bool(but)}figure is worse{than} by as much as {SLIGHT:.1%}." * bool(
-        worse
-    )
+    if not worse:
+        return ""
+    unsure = set(contrast.notable(contrast.perhaps_worse)) - set(but)
+    subject = "No other figure" if but else "No figure"
+    return f"{subject} is {'clearly ' * bool(unsure)}worse{than} by as much as {SLIGHT:.1%}."
+
+
+def nothing_worse(contrast: "Contrast", than: str = "", subject: str = "Nothing") -> str:
+    """For a contrast in which no figure is judged worse, though a mean may be."""
+    return f"{subject} is {'clearly ' * bool(contrast.notable(contrast.perhaps_worse))}worse{than}."
 
 
 def price_in_words(contrast: "Contrast", than: str = " than today") -> list[str]:
     """What is worse than in the operator's schedule, and any rise in its long blocks."""
-    worse, long = worse_in_words(contrast, than), contrast.long_blocks
+    worse, long = worse_in_words(contrast, than), long_blocks_in_words(contrast)
     spent = ["With no allowance, --like-today keeps today's practices."] * any(
         n in OF_PRACTICES for n in contrast.worse
     )
     spent += filter(None, [noise_in_words(contrast.noise)])
+    subject = "No total" if long else "Nothing"
+    return [worse or nothing_worse(contrast, than, subject), *long, *spent]
+
+
+def long_blocks_in_words(contrast: "Contrast") -> list[str]:
+    """A sentence, if more blocks are long than in the operator's schedule."""
+    long = contrast.long_blocks
     if not long or round(long["plan"], 1) <= round(long["today"], 1):
-        return [worse or f"Nothing is worse{than}.", *spent]
+        return []
     hours, today, plan = (f"{round(long[k], 1):g}" for k in ("hours", "today", "plan"))
     return [
-        worse or f"No total is worse{than}.",
         f"Blocks of over {hours} hours rise from {today} to {plan}, "
-        f"which --long-block-hours {hours} prevents.",
-        *spent,
+        f"which --long-block-hours {hours} prevents."
     ]
 
 
@@ -112,8 +124,8 @@ def contrast_in_words(contrast: "AgainstToday") -> list[str]:
 
 def _with_routes(contrast: "AgainstToday", price: list[str]) -> list[str]:
     later = any(route.verdict == "worse" for route in contrast.routes)
-    if later and price[0] == "Nothing is worse.":
-        return ["No total and no practice is worse.", *price[1:]]
+    if later and price[0] == nothing_worse(contrast):
+        return [nothing_worse(contrast, subject="No total and no practice"), *price[1:]]
     return price
 
 
@@ -154,6 +166,17 @@ def would_save(saved: "Estimate") -> str:
     amount, doubt = _amount(saved, _minutes_form(saved), named=True)
     way = "save" if saved.mean >= 0 else "add"
     return f"would {way} {amount} minutes of knock-on delay a day ({doubt})"
+
+
+def with_fleet(contrast: "Contrast") -> str:
+    """As "with 54 vehicles against 48". A saving means little without it."""
+    ours, theirs = (side.means["vehicles"] for side in (contrast.ours, contrast.theirs))
+    fleet = counted(ours, "vehicle", ",.4g")
+    if f"{ours:.4g}" == f"{theirs:.4g}":
+        return f"with the same {fleet}"
+    if contrast.slight("vehicles"):
+        return f"with about the same {counted(ours, 'vehicle', ',.0f')}"
+    return f"with {fleet} against {theirs:,.4g}"
 
 
 def less_or_more(contrast: "Contrast", name: str) -> str:

@@ -55,9 +55,13 @@ TERMS = {
 }
 
 
+def gloss(policy: str) -> str:
+    return _POLICIES[policy][0]
+
+
 def plain_name(policy: str) -> str:
-    """As "“deterministic” (ignores delay)", for a sentence or a chart."""
-    return f"“{policy}” ({_POLICIES[policy][0]})"
+    """As "“deterministic” (ignores delay)", for a sentence."""
+    return f"“{policy}” ({gloss(policy)})"
 
 
 def policy_legend(names: Iterable[str]) -> str:

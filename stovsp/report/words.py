@@ -1,5 +1,6 @@
 """How counts, intervals and tables of figures are written, on the terminal and in pages alike."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +41,17 @@ def capital(text: str) -> str:
 
 def joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
+
+
+def quoted(text: str) -> str:
+    """For a page: names that the terminal puts in `backticks` get quotation marks."""
+    return re.sub(r"`(.+?)`", r"“\1”", text)
+
+
+def listed(items: Iterable[str]) -> str:
+    """As "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def with_interval(value: "Estimate", form: str, unit: str = "", before: str = "") -> str:

@@ -13,6 +13,7 @@ from stovsp.policy.prepare import inherit
 from stovsp.policy.season import shares_shifts
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind
+from stovsp.study.prices import Prices, distinct_prices
 from stovsp.study.scoring import Score, Trial, planned_alike, score_days
 from stovsp.study.table import Cover, Section, score_table, sections_of, without_samples
 from stovsp.workers.pool import Workers
@@ -28,6 +29,7 @@ class Comparison:
     holds_today: bool = False
     retimed: bool = False
     shares_shifts: bool = False
+    prices: Sequence[Prices] = ()
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -85,4 +87,5 @@ def compare(trial: Trial, workers: Workers) -> Comparison:
         holds_today=any(day.rules.holds_today for day in days),
         retimed=any(day.leeway.any for day in days),
         shares_shifts=shares_shifts(days),
+        prices=distinct_prices((inherit(day, model) for day in days), trial.operations),
     )

@@ -6,7 +6,7 @@ duties is worse where it rises by more than that search's noise.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -74,9 +74,14 @@ class Contrast:
         return self.differences.get(name, plain)
 
     def percent(self, name: str) -> Estimate | None:
-        """The difference as a share of their figure, if that is not 0."""
-        theirs = self.theirs.means[name]
-        return self.difference(name).scaled(100 / theirs) if theirs else None
+        """The difference as a share of their figure, if that is not 0.
+
+        No figure can fall by more than all of it, so the interval ends at −100.
+        """
+        if not (theirs := self.theirs.means[name]):
+            return None
+        share = self.difference(name).scaled(100 / theirs)
+        return share if share.low is None else replace(share, low=max(share.low, -100.0))
 
     @cached_property
     def saved(self) -> Estimate:
@@ -94,6 +99,13 @@ class Contrast:
     @property
     def worse(self) -> list[str]:
         return [name for name in self.judged if self._worsening(name) > 0]
+
+    @property
+    def perhaps_worse(self) -> list[str]:
+        """The figures whose means are worse, by an amount that chance may explain."""
+        plain = {n: Estimate(self.ours.means[n] - self.theirs.means[n]) for n in self.judged}
+        adverse = [name for name, change in plain.items() if worsening(name, change) > 0]
+        return [name for name in adverse if name not in self.worse]
 
     def slight(self, name: str) -> bool:
         """Whether the difference is too small to matter.

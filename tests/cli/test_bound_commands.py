@@ -35,10 +35,10 @@ def test_the_terms_add_up(home, epsilon):
     assert (found["terms"]["smoothing"] == 0) == (epsilon == 50)
 
 
-def test_bound_marks_what_is_no_guarantee_and_ends_with_advice(home):
+def test_bound_marks_what_is_no_guarantee_and_leads_with_advice(home):
     out = bound(home, "--certificate", "student").out
     assert all(word in out.lower() for word in ("approximate", "vacuous", "estimate"))
-    assert "would help most" in out.splitlines()[-1]
+    assert "would help most" in out.splitlines()[1]
 
 
 def test_a_pass_stores_the_guarantee(home, tmp_path):

@@ -60,7 +60,7 @@ def test_the_flown_rotations_get_no_second_control_room(days, model):
 def test_a_back_test_trains_and_runs_the_dispatcher(days, tmp_path):
     given = {"budget": 60, "policies": ["learned", "current"], "operations": LEARNED}
     result = stovsp.backtest(days[:6], days[4].name, tmp_path, **given)
-    assert "A dispatcher then changed" in result.summary["finding"][0]
+    assert "A dispatcher then changed" in " ".join(result.summary["finding"])
     assert stovsp.read_model(tmp_path / "models" / f"{days[4].name}.json").dispatchers
     with pytest.raises(stovsp.InputError, match="dispatch was learned and is now not set"):
         stovsp.backtest(days[:6], days[4].name, tmp_path, **given | {"operations": None})

@@ -37,6 +37,15 @@ def test_verdicts(delays, verdict):
     assert difference(delays)["verdict"] == verdict
 
 
+def test_a_verdict_names_the_fleet_that_paid_for_it():
+    assert difference([30, 31, 32])["verdict_with_fleet"] == (
+        "decay is better, but with 2 vehicles against 1"
+    )
+    assert difference([1, 2, 3])["verdict_with_fleet"] == (
+        "deterministic is better, with 1 vehicle against 2"
+    )
+
+
 def test_the_interval_is_student_s_on_paired_days():
     # Differences −20, −21, −22: mean −21, standard error 1/√3, and t = 4.303 at 2 degrees.
     gap = difference([30, 31, 32])["difference"]

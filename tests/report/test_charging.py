@@ -121,7 +121,7 @@ def test_a_study_gives_the_buses_at_each_battery_and_marks_one_too_small(tmp_pat
     tasks = "task_id,start,end,origin,destination,km\na,8:00,9:00,A,A,40\nb,9:00,10:00,A,A,40\n"
     write_files(tmp_path / "day", tasks=tasks)
     result = electric_study(tmp_path, 90, "battery_kwh", [30, 50, 90])
-    lead, _, steps = result.summary["finding"][:3]
+    lead, _, _, steps = result.summary["finding"][:4]
     assert lead == "With a battery of 90 kWh, the plan needs 1 vehicle, all electric."
     assert steps == (
         "With a battery of 30 kWh: no schedule. "
@@ -137,15 +137,15 @@ def test_a_plan_that_charging_makes_late_is_not_the_headline(tmp_path, caplog):
     header = "task_id,start,end,origin,destination,km,current_vehicle\n"
     tasks = f"{header}a,8:00,9:00,A,A,60,1\nb,10:00,11:00,A,A,60,1\n"
     day = write_files(tmp_path / "day", tasks=tasks, chargers="place,kw\nA,60\n")
-    lead, steps = electric_study(tmp_path, 60, "battery_kwh", [61, 120]).summary["finding"][:2]
+    lead, _, steps = electric_study(tmp_path, 60, "battery_kwh", [61, 120]).summary["finding"][:3]
     assert lead.startswith("The plan cannot keep its timetable") and "fewest_vehicles" in lead
     assert "61 kWh: the plan cannot keep its timetable" in steps and "120 kWh: 1 vehicle" in steps
     rules = {"battery_kwh": 60, "kwh_per_km": 1, "assume": ["mean=5% spread=5%"]}
     stovsp.schedule(day, rules=rules).save(tmp_path / "day.html")
     assert "cannot keep its timetable" in caplog.text
-    assert "<span>The plan cannot keep" in (tmp_path / "day.html").read_text("utf-8")
+    assert '">The plan cannot keep' in (tmp_path / "day.html").read_text("utf-8")
     asked = electric_study(tmp_path, 60, "battery_kwh", [120], "fewest_vehicles = true")
-    lead, figures, steps = asked.summary["finding"][:3]
+    lead, _, figures, steps = asked.summary["finding"][:4]
     assert "needs 2 vehicles, all electric, to have no more knock-on than today" in lead
     assert "120 kWh, 1 plug" in figures and "120 kWh: 1 vehicle" in steps
 
@@ -167,7 +167,7 @@ def test_a_sweep_of_one_charger_starts_from_the_days_table(tmp_path):
     tasks = "task_id,start,end,origin,destination,km\na,8:00,9:00,A,A,40\nb,10:00,11:00,A,A,40\n"
     write_files(tmp_path / "day", tasks=tasks, chargers="place,kw\nA,60\n")
     result = electric_study(tmp_path, 50, "rules.charger_kw.A", [0, 20])
-    lead, _, steps = result.summary["finding"][:3]
+    lead, _, _, steps = result.summary["finding"][:4]
     assert lead == "The plan needs 1 vehicle, all electric."
     assert "With no charger at A: 2 vehicles" in steps and "With 20 kW at A: 2 vehicles" in steps
     assert "against the charger at A as in the day" in result.report.read_text("utf-8")

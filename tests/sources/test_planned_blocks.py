@@ -119,4 +119,4 @@ def test_a_backtest_leads_with_the_planned_blocks(tmp_path):
     test = stovsp.backtest(days, dates[2], tmp_path / "out", rules={"no_worse": True}, budget=50)
     replayed = test.results.set_index("policy")["knock_on_minutes"]
     assert replayed.to_dict() == {"learned": 0, "planned": 25, "current": 0}
-    assert "the planned blocks" in test.summary["finding"][1]
+    assert "“planned”" in test.summary["finding"][0]

@@ -211,7 +211,7 @@ def test_faults_are_named_before_any_work(days, tmp_path, change, settings, mess
 def test_the_command(days, home, tmp_path):
     line = ["backtest", home / "days", "--from", DATES[3], "--budget", 30, "--workers", 1]
     ran = run_cli(*line, "--out", tmp_path)
-    assert "planned 1 day (2024-09-07)" in ran.out and "no interval" in ran.out
+    assert ran.out.startswith("In replay of 1 day") and "95% interval" not in ran.out
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(p in page for p in ("running saving", "worst days", "Forecast against outcome"))
     assert run_cli(*line, "--out", tmp_path, "--window", 3).code == 2

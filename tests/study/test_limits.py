@@ -65,7 +65,7 @@ def test_the_command_shows_every_limit_beside_todays(tmp_path):
     day = write_day(tmp_path)
     out = run_cli("compare", day, "--allow", "route_changes=2", "--workers", "1").out
     for column in ("empty minutes", "route changes", "paid hours", "blocks", "longest block"):
-        assert column in out.splitlines()[1]
+        assert column in out.splitlines()[3]
     assert f"search: Worse than today: {WORSE}" in out
     assert "Nothing is worse" in run_cli("compare", day, "--no-worse", "--workers", "1").out
 
@@ -104,7 +104,7 @@ allow = { route_changes = 2 }
     assert "nothing to gain" in finding and "No schedule was found with one fewer veh" in finding
     assert "2 more route changes would save 10.0 minutes" in finding
     assert f"Saves 10.0 minutes (no interval). Worse: {WORSE}" in result.report.read_text("utf-8")
-    marked = '"name": "today", "type": "scatter", "x": [2.0], "y": [10.0]'  # 2 buses, 10 minutes
+    marked = '"name": "current", "type": "scatter", "x": [2.0], "y": [10.0]'  # 2 buses, 10 minutes
     assert marked in result.report.read_text("utf-8")
     assert max(searches) <= 7
 

@@ -1,5 +1,7 @@
 """What each step of a sweep buys, on a day worked by hand."""
 
+import html
+
 import pytest
 from scipy.stats import ttest_1samp
 
@@ -20,11 +22,11 @@ rules = {vehicle_cost = 0, extra_vehicles = 0}
 """
 
 
-def run(folder, setting, values):
+def run(folder, setting, values, study=STUDY):
     for number, late in enumerate(LATE):
         delays = f"scenario,task_id,run_delay\n1,A,{late}\n1,B,0\n"
         write_files(folder / "days" / f"d{number}", tasks=TASKS, delays=delays, outcomes=delays)
-    text = f"{STUDY}sweep = [{{setting = '{setting}', values = {values}}}]"
+    text = f"{study}sweep = [{{setting = '{setting}', values = {values}}}]"
     return stovsp.run_study(study_file(folder, text), folder / "out")
 
 
@@ -41,6 +43,20 @@ def test_one_more_vehicle_is_the_headline_with_its_paired_interval(tmp_path):
     assert (two["before"], two["saved_by_step"]["mean"]) == (1, 0)
     assert two["saved_since_start"] == one["saved_by_step"]
     assert fewer["obstacle"] and fewer["saved_by_step"] is None
+
+
+def test_a_step_that_costs_nothing_still_tells_of_the_vehicle_that_today_lacks(tmp_path):
+    """The study allows a second bus from the start, so a spare has nothing left to mend."""
+    result = run(
+        tmp_path, "operations.spares", [0, 1], STUDY.replace("vehicles = 0", "vehicles = 1")
+    )
+    answer, warning = result.summary["finding"][:2]
+    assert answer.startswith("1 spare vehicle would make no difference")
+    assert "Against today's schedule" in warning and "with 2 vehicles against 1." in warning
+    page = html.unescape(result.report.read_text("utf-8"))
+    assert f'<span class="verdict">{warning}</span>' in page
+    assert "<h1>Study of days (study.toml)</h1>" in page
+    assert "2 for each minute that a trip ends late. Vehicles have no price." in page
 
 
 def test_each_minute_of_retiming_opens_a_layover_of_two(tmp_path):
@@ -69,5 +85,6 @@ def test_a_sweep_with_no_schedule_at_any_step_says_so(tmp_path):
 def test_a_sweep_of_the_days_leaves_the_comparison_as_the_answer(tmp_path):
     text = SMALL + "[[sweep]]\nsetting = 'split.test'\nvalues = [2, 4]"
     summary = stovsp.run_study(study_file(tmp_path, text), tmp_path / "out").summary
-    assert "other methods tried" in summary["finding"][0]
+    assert summary["finding"][0].startswith("Against “deterministic” (ignores delay), “learned”")
+    assert "other methods tried" in summary["finding"][2]
     assert all(step["saved_by_step"]["low"] < 0 for step in summary["sweeps"][0]["steps"])

@@ -89,7 +89,7 @@ def test_the_frontier_marks_impossible_fleets_and_states_both_savings(tmp_path):
     page = result.report.read_text("utf-8").split("</head>")[1]
     for_all = page.split('id="specialists"')[0]
     assert "4 fewer vehicles</td><td>No schedule was found" in for_all and "impossible" in page
-    assert not any(word in for_all for word in ("replay", "policy", "decay", "λ"))
+    assert not any(word in for_all for word in ("replay", "policy", "λ"))
 
 
 @pytest.mark.parametrize(

@@ -1,38 +1,78 @@
 """The page for a back-test."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
+from stovsp.policy.planner import OPERATORS
 from stovsp.problem.scenarios import Kind
-from stovsp.report.backtests.words import calibration_in_words, rival_name
-from stovsp.report.comparison import differences_table, means_table, sweep_table
-from stovsp.report.page import Item, Part, render
+from stovsp.report.backtests import words
+from stovsp.report.comparison import means_table, savings_table, sweep_table
+from stovsp.report.contrast import contrast_table, long_blocks_in_words
+from stovsp.report.key_figures import also_worse, key_figures
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.style import BLUE, RED, add_line, chart, dotted, look
-from stovsp.report.terms import TERMS, policy_legend
-from stovsp.report.words import counted, rules_in_words, versions_in_words
+from stovsp.report.terms import policy_legend
+from stovsp.report.words import counted, filled, joined, quoted, rules_in_words, versions_in_words
 from stovsp.study.backtests.results import FORECASTS, RIVALS, Results
-from stovsp.study.figures import KNOCK_ON
+from stovsp.study.figures import FIGURES, KNOCK_ON
 from stovsp.study.table import Section
 
 _BAND = "rgba(0, 114, 178, 0.16)"
+_BANDS = "The band, or in a short test the bar, is the 95% interval."
 _WORST = 5
 
 
 def backtest_page(results: Results, summary: dict[str, Any], more: Sequence[Part] = ()) -> str:
     """`more` parts go after the back-test's own."""
+    found, rivals = words.finding(results), words.rivals_in_order(results)
+    refits = [refit["from"] for refit in summary["refits"][1:]]
     parts = [
-        _running(results, [refit["from"] for refit in summary["refits"][1:]]),
-        _comparison(results, summary["notes"]),
+        _both_tests(results, rivals[0], found) if rivals else None,
+        _running(results, rivals, refits, found.rivals),
         _worst(results),
         _forecasts(results),
-        _refits(summary),
         *more,
     ]
-    lead, *verdict = summary["finding"]
-    return render(summary["title"], [lead], parts, verdict, terms=TERMS)
+    first = FirstScreen(summary["title"], found.answer, notes=[joined(*found.basis)])
+    if rivals:
+        contrast = results.sections[Kind.REPLAY].rivals[rivals[0]]
+        long_blocks = long_blocks_in_words(contrast) if rivals[0] in OPERATORS else []
+        worse = joined(also_worse(contrast), *long_blocks, words.worse_days(contrast))
+        caption = f"Minutes of knock-on delay saved against “{rivals[0]}” by each date. {_BANDS}"
+        replayed = results.sections[Kind.REPLAY].rivals
+        ahead = [
+            line
+            for rival, line in zip(rivals[1:], found.rivals, strict=True)
+            if rival not in OPERATORS and replayed[rival].saved.mean < 0
+        ]
+        first = replace(
+            first,
+            key_figures=key_figures(contrast, against=rivals[0]),
+            chart=Item(caption, _running_chart(results.running(Kind.REPLAY, rivals[0]), refits)),
+            notes=[worse, *ahead, joined("Key figures are means a day.", *first.notes)],
+            warnings=[found.other_test] * found.tests_disagree,
+        )
+    return render_page(first, parts, [_comparison(results, summary["notes"]), _refits(summary)])
+
+
+def _both_tests(results: Results, rival: str, found: words.Finding) -> Part:
+    """Every figure that is judged, so that none gets worse unseen."""
+    items = []
+    for kind, section in results.sections.items():
+        if contrast := section.rivals.get(rival):
+            header, rows = contrast_table(contrast, rival)
+            header[2], by_label = results.policy, {FIGURES[n].label: n for n in contrast.judged}
+            for row in rows:
+                row.insert(-1, str(contrast.days_worse(by_label[row[0]])))
+            header.insert(-1, "days worse")
+            caption = f"Means a day in {kind}, over {counted(section.days, 'day')}"
+            items.append(Item(caption, table=filled((header, rows))))
+    text = "The verdict rests on replay, as that is what would have happened on those very days."
+    return Part(f"Against “{rival}”, in figures", [joined(text, found.other_test)], items)
 
 
 def sweep_part(setting: str, points: Sequence[tuple[str, Section | str]]) -> Part:
@@ -44,20 +84,25 @@ def sweep_part(setting: str, points: Sequence[tuple[str, Section | str]]) -> Par
     return Part(f"Sweep of {setting}", [text], [Item(caption, table=table)], notes)
 
 
-def _running(results: Results, refits: Sequence[str]) -> Part | None:
-    items = []
-    for operators in ("planned", None, "current"):
-        for kind, section in results.sections.items():
-            rival = operators or results.best_baseline(kind)
-            if rival and rival in section.rivals:
-                drawn = _running_chart(results.running(kind, rival), refits)
-                items.append(Item(f"Against {rival_name(rival)}, {kind}", drawn, half=True))
-    text = (
-        f"The minutes of knock-on delay that {results.policy} had saved by each date. The shaded "
-        "band, or in a short test the bar, is the 95% interval on the days so far. A saving is "
-        "shown where that lies wholly above 0. Dotted lines mark the refits."
+def _running(
+    results: Results, rivals: Sequence[str], refits: Sequence[str], text: Sequence[str]
+) -> Part | None:
+    """All but the one that opens the page."""
+    items = [
+        Item(
+            f"Against “{rival}”, {kind}",
+            _running_chart(results.running(kind, rival), refits),
+            half=True,
+        )
+        for rival in rivals
+        for kind, section in results.sections.items()
+        if rival in section.rivals and (rival, kind) != (rivals[0], Kind.REPLAY)
+    ]
+    note = (
+        f"The charts have the minutes of knock-on delay that “{results.policy}” had saved by each "
+        f"date. {_BANDS} Dotted lines mark the refits."
     )
-    return Part("The running saving", [text], items) if items else None
+    return Part("The running saving, against each rival", text, items, [note]) if items else None
 
 
 def _running_chart(running: pd.DataFrame, refits: Sequence[str]) -> go.Figure:
@@ -94,14 +139,14 @@ def _comparison(results: Results, notes: Sequence[str]) -> Part:
         caption = f"Means per day in {kind}, over {counted(section.days, 'day')}"
         items.append(Item(caption, table=means_table(section)))
         if section.rivals:
-            table = differences_table(section, KNOCK_ON, count_days=True)
-            items.append(Item(f"Change in knock-on, {kind}", table=table))
+            table = savings_table(section, KNOCK_ON, count_days=True)
+            items.append(Item(f"What “{results.policy}” saves in knock-on, {kind}", table=table))
     text = (
         "All policies meet the same days and the same delays. The baselines were tuned on the same "
         "earlier days as the model, and the best of them is picked in hindsight."
     )
     legend = policy_legend(results.sections[Kind.REPLAY].means)
-    return Part("Every policy", [text], items, [legend, *(n.replace("`", "") for n in notes)])
+    return Part("Every policy", [text], items, [legend, *map(quoted, notes)])
 
 
 def _worst(results: Results) -> Part:
@@ -118,14 +163,13 @@ def _worst(results: Results) -> Part:
             + [_band(forecasts, date)]
             for date in dates
         ]
-        names = ["operated" if rival == "current" else rival for rival in rivals]
-        return Item(caption, table=(["date", ours, *names, "90% band"], rows), half=True)
+        return Item(caption, table=(["date", ours, *rivals, "90% band"], rows), half=True)
 
     items = [item("The most knock-on", days[ours].nlargest(_WORST).index)]
     for rival in rivals:
         lost = (days[ours] - days[rival]).nlargest(_WORST)
         if (lost >= 0.5).any():
-            items.append(item(f"The most lost to {rival_name(rival)}", lost[lost >= 0.5].index))
+            items.append(item(f"The most lost to “{rival}”", lost[lost >= 0.5].index))
     text = "Minutes of knock-on in replay. The band is what the model had forecast for the plan."
     return Part("The worst days", [text], items)
 
@@ -154,8 +198,8 @@ def _forecasts(results: Results) -> Part | None:
     drawn.update_yaxes(rangemode="tozero").update_layout(legend_traceorder="normal")
     text = (
         "For each plan, the model forecast the day's knock-on from the earlier days alone. "
-        f"{calibration_in_words(found)} A true band would hold {found.fewest} to {found.most} of "
-        "them, if days were independent."
+        f"{words.calibration_in_words(found)} A true band would hold {found.fewest} to "
+        f"{found.most} of them, if days were independent."
     )
     return Part("Forecast against outcome", [text], [Item(chart=drawn)])
 

@@ -11,6 +11,7 @@ from stovsp.report.bound.words import (
     certificate_in_words,
     gap_in_words,
     guarantee_in_words,
+    split_in_words,
     terms_table,
     theory_table,
 )
@@ -48,20 +49,20 @@ def bound_part(results: Sequence[CellResult]) -> Part | None:
     text, terms = [guarantee_in_words(each) for each in record.guarantees], record.error_terms
     if base.bounds:
         terms = base.bounds[0].measured
-        text += [
-            *map(certificate_in_words, base.bounds[0].certificates),
-            gap_in_words(base.bounds[0]),
-        ]
+        report = base.bounds[0]
+        text = [f"{gap_in_words(report)} {terms.advice}", *text]
+        text += [*map(certificate_in_words, report.certificates), split_in_words(report)]
     elif terms:
         text.append(
             f"On the validation days the model is at most {terms.total.mean:,.2f} a task above the "
             "best possible. These terms are optimistic, because those days also chose λ. Few days "
             "make the intervals wide; a [bound] table in the study measures on the test days."
         )
+        text.append(terms.advice)
     items = [Item(table=terms_table(terms))] if terms else []
-    text += [_MEANING, terms.advice] if terms else []
+    notes = [_MEANING] if terms else []
     if rate := generalisation_rate(results):
-        text.append(
+        notes.append(
             f"The size of the generalisation term goes as the number of training days to the power "
             f"{rate.mean:.2f} (95% interval {rate.interval()}); the theory has −0.5."
         )
@@ -71,7 +72,7 @@ def bound_part(results: Sequence[CellResult]) -> Part | None:
             Item(f"{term.capitalize()} against {axis}", _term_chart(points, term, axis), half=True)
             for term in _BESIDE
         ]
-    return Part("How far the model can be trusted", text, items) if text else None
+    return Part("How far the model can be trusted", text, items, notes) if text else None
 
 
 def appendix_part(results: Sequence[CellResult]) -> Part | None:

@@ -22,12 +22,18 @@ def terms_table(terms: "ErrorTerms") -> Table:
 
 
 def gap_in_words(report: "BoundReport") -> str:
-    cost, gap = report.measured.cost, report.measured.total.mean
+    share = report.measured.total.mean / (report.measured.cost or 1)
     return (
-        f"On {counted(report.test_days, 'fresh day')}, scored on {report.scored_on}, the model "
-        f"costs {cost:,.3f} a task. No schedule can be more than {gap:,.3f} "
-        f"({gap / (cost or 1):.2%}) cheaper. That gap splits as follows, with "
-        f"{counted(report.train_days, 'training day')}."
+        f"On {counted(report.test_days, 'fresh day')}, no schedule can be more than {share:.2%} "
+        "cheaper than the model's."
+    )
+
+
+def split_in_words(report: "BoundReport") -> str:
+    return (
+        f"Scored on {report.scored_on}, the model costs {report.measured.cost:,.3f} a task, which "
+        f"is at most {report.measured.total.mean:,.3f} above the best possible. That gap splits as "
+        f"follows, with {counted(report.train_days, 'training day')}."
     )
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 from stovsp.problem.check import ROUNDING
 from stovsp.report.contrast import worse_in_words
+from stovsp.report.key_figures import change_text, key_figure, verdict_of
 from stovsp.report.words import KeyFigure, Table, counted, with_interval
 from stovsp.study.contrast import direction
 from stovsp.study.figures import FIGURES
@@ -14,6 +15,7 @@ from stovsp.study.runtimes.trial import RIVALS, Trial
 from stovsp.study.runtimes.trips import line_of
 
 ON_PAPER = "No vehicle arrives any sooner: this is a truer timetable, and no saving of delay."
+SPENT = ("paid_hours", "vehicles")
 _SHARES = ("on_time", "late", "early")
 
 
@@ -124,19 +126,24 @@ def key_figures(review: Review) -> list[KeyFigure]:
     for name in _SHARES if review.trial else ():
         assert review.trial
         today, advised = _both(review.trial)
-        way = direction(review.trial.differences["today"][name]) * (-1 if name == "on_time" else 1)
+        gap = review.trial.differences["today"][name].scaled(-1 if name == "on_time" else 1)
         values = f"{advised[name]:.1%}", f"{today[name]:.1%}"
-        figures.append(KeyFigure(labels[name], *values, _marked(way)))
-    shown = "hours of layover", "paid hours", "vehicles"
-    rows = {row[0]: row for row in spent_table(review.fit)[1]}
-    return figures + [
-        KeyFigure(name, rows[name][2], rows[name][1], rows[name][3]) for name in shown
-    ]
+        change = change_text(".1%", today[name], advised[name]) if direction(gap) else ""
+        verdict = verdict_of(direction(gap), gap.mean)
+        figures.append(KeyFigure(labels[name], *values, verdict, change))
+    label, before, after, verdict = spent_table(review.fit)[1][1]
+    change = change_text(",.1f", *_layover_hours(review.fit), as_share=True) if verdict else ""
+    figures.append(KeyFigure(label, after, before, verdict, change))
+    return figures + [key_figure(review.fit.spent, name) for name in SPENT]
 
 
-def key_note(review: Review) -> str:
-    flat = "Flat padding spreads the same minutes evenly over all trips. " * bool(review.trial)
-    return flat + ON_PAPER
+def terms(review: Review) -> dict[str, str]:
+    labels = measures(review.aim.window)
+    return {
+        "on time": f"A trip is on time unless it arrives {labels['late']} or {labels['early']}.",
+        "flat padding": "Flat padding spreads the same minutes evenly over all trips.",
+        "running time": "A running time is what the timetable allows from a trip's start to end.",
+    }
 
 
 def spent_table(fit: Fit) -> Table:

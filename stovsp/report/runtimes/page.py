@@ -7,7 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from stovsp.problem.timetable import clock_text
-from stovsp.report.page import Item, Part, render
+from stovsp.report.key_figures import also_worse
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.runtimes import fitted, words
 from stovsp.report.runtimes.words import band_name, minutes, pattern_name
 from stovsp.report.style import BLUE, GREY, ORANGE, add_line, chart, plain
@@ -22,11 +23,12 @@ def runtimes_page(review: Review, name: str) -> str:
     fit, trial, dates = review.fit, review.trial, review.trips["date"]
     span = " to ".join(dict.fromkeys(map(str, (dates.min(), dates.max()))))
     lines = fitted.by_line(fit).head(_LISTED)
-    opening = Part(
-        "",
-        notes=[fitted.key_note(review)],
-        items=[_opening_chart(review, lines)] if len(lines) else [],
-        key_figures=fitted.key_figures(review),
+    first = FirstScreen(
+        f"Running times{f' of {name}' * bool(name)}, {span}",
+        fitted.answer(review),
+        fitted.key_figures(review),
+        _opening_chart(review, lines) if len(lines) else None,
+        [also_worse(fit.spent, fitted.SPENT, room=0), fitted.ON_PAPER],
     )
     spent = Item(table=fitted.spent_table(fit), half=True)
     text = [fitted.spent_in_words(fit)]
@@ -41,8 +43,7 @@ def runtimes_page(review: Review, name: str) -> str:
         parts.append(Part("The check on later days", text, [item], fitted.trial_notes(trial)))
     else:
         parts.append(Part("The records", text))
-    title = f"Running times{f' of {name}' * bool(name)}, {span}"
-    return render(title, [fitted.answer(review)], [*parts, *_for_the_target(review)], (), opening)
+    return render_page(first, [*parts, *_for_the_target(review)], terms=fitted.terms(review))
 
 
 def _opening_chart(review: Review, lines: pd.DataFrame) -> Item:

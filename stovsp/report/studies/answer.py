@@ -1,31 +1,68 @@
 """The parts of a study's page that are for the person who decides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from stovsp.learning.intervals import Estimate
 from stovsp.report.comparison import shown_figures
-from stovsp.report.contrast import contrast_table, negligible, saves, worse_in_words
-from stovsp.report.page import Item, Part
+from stovsp.report.contrast import (
+    contrast_table,
+    long_blocks_in_words,
+    moved_in_words,
+    negligible,
+    saves,
+    worse_in_words,
+)
+from stovsp.report.costs import cost_in_words, currency_of
+from stovsp.report.key_figures import MAIN, also_worse, key_figures
+from stovsp.report.page import FirstScreen, Item, Part
 from stovsp.report.studies.charts import rivals_chart, savings_chart
 from stovsp.report.studies.electric import fleet_table
 from stovsp.report.studies.finding import Finding, side_effects
 from stovsp.report.studies.labels import label, subject
-from stovsp.report.terms import plain_name
-from stovsp.report.words import capital, figures_table, filled, joined, transposed
-from stovsp.study.figures import FIGURES, KNOCK_ON
+from stovsp.report.terms import gloss
+from stovsp.report.words import KeyFigure, capital, figures_table, filled, joined, transposed
+from stovsp.study.figures import COST, FIGURES, KNOCK_ON
 from stovsp.study.studies.design import ALLOW
 from stovsp.study.studies.running import CellResult
 from stovsp.study.studies.steps import Point, Steps, beside
 
 _IN_MINUTES = "Minutes are of knock-on delay in a day, with the 95% interval in brackets."
+_ELECTRIC = ("vehicles", KNOCK_ON, "charging_delay_minutes", "paid_hours")
 _WHISKERS = "Black lines are 95% intervals."
 
 
-def opening(base: CellResult, found: Finding, chart: Item | None) -> Part:
-    """The one chart under the answer, if no better is given, and what the answer rests on."""
-    if chart is None:
-        chart = _steps_chart(found.sweep) if found.sweep else _rivals_chart(base, found.figure)
-    return Part("", [found.basis] if found.basis else [], [chart] if chart else [])
+def first_screen(base: CellResult, found: Finding, chart: Item | None) -> FirstScreen:
+    """`chart` is given where the finding's own would not show the answer."""
+    study, prices = base.cell.study, base.comparison.prices
+    names = [*(_ELECTRIC if found.electric else MAIN), *[COST] * (found.figure == COST)]
+    notes = []
+    if contrast := found.contrast:
+        long_blocks = long_blocks_in_words(contrast) if found.against == "today" else []
+        moved = moved_in_words(contrast.ours.means)
+        notes.append(joined(also_worse(contrast, names), *long_blocks, moved))
+    if chart is None and found.sweep:
+        chart = _steps_chart(found.sweep)
+    elif chart is None and (chart := _rivals_chart(base, found.figure)) and found.rival:
+        # The best rival is the next thing to know, so it heads the chart of all of them.
+        notes.append(joined(*found.rival[1:], chart.caption))
+        chart = replace(chart, caption=found.rival[0])
+    shows_cost = COST in names or (found.rival and not study.rules.holds_today)
+    notes.append(joined(found.basis, cost_in_words(prices) if shows_cost else ""))
+    figures = _key_figures(base, found, names)
+    return FirstScreen(study.title, found.answer, figures, chart, notes, found.warnings)
+
+
+def _key_figures(base: CellResult, found: Finding, names: Sequence[str]) -> list[KeyFigure]:
+    means = {} if found.sweep else Point(None, base).means
+    figures = [KeyFigure(FIGURES[n].label, FIGURES[n].text(means[n])) for n in names if n in means]
+    if found.contrast:
+        figures = key_figures(found.contrast, names, found.against)
+    cost, currency = FIGURES[COST].label, currency_of(base.comparison.prices)
+    return [
+        each._replace(label=f"{cost}, {currency}") if currency and each.label == cost else each
+        for each in figures
+    ]
 
 
 def steps_part(steps: Steps, charted: Steps | None) -> Part:
@@ -70,10 +107,12 @@ def beside_today(base: CellResult, more: Sequence[str]) -> Part | None:
     section, items = base.comparison.main, []
     if section and not base.obstacle:
         names = shown_figures(section)
-        table = transposed(figures_table("", names, [("plan", section.means[base.policy])]))
+        table = transposed(figures_table("", names, [(base.policy, section.means[base.policy])]))
         if today := section.rivals.get(section.stand_in):
-            table = filled(contrast_table(today, plain_name(section.stand_in), names))
+            table = filled(contrast_table(today, section.stand_in, names))
+            table[0][2] = section.policy
         items.append(Item("An average day", table=table))
+    more = list(filter(None, more))
     title = "What else the study found" if more else "The plan in figures"
     return Part(title, more, items) if more or items else None
 
@@ -103,7 +142,7 @@ def _steps_chart(steps: Steps) -> Item | None:
         if saving is None:
             return "no schedule"
         if point is steps.start:
-            return "start"
+            return "the start"
         return "no change" if negligible(saving) else saving.scaled(way)
 
     rows = [(label(steps, p), bar(p, s)) for p, s in zip(steps.points, saved, strict=True)]
@@ -117,6 +156,12 @@ def _steps_chart(steps: Steps) -> Item | None:
 def _rivals_chart(base: CellResult, figure: str) -> Item | None:
     if not (section := base.comparison.main) or not section.rivals:
         return None
-    what = "Minutes of knock-on delay a day" if figure == KNOCK_ON else "The share of cost"
-    caption = f"{what} that the plan saves against each alternative. {_WHISKERS}"
-    return Item(caption, rivals_chart(section, figure, plain_name))
+    what = "minutes of knock-on delay a day" if figure == KNOCK_ON else "share of cost"
+    caption = (
+        f"Bars are the {what} that “{section.policy}” saves against each other policy. {_WHISKERS}"
+    )
+    return Item(caption, rivals_chart(section, figure, _on_two_lines))
+
+
+def _on_two_lines(policy: str) -> str:
+    return f"{policy}\n({gloss(policy)})"

@@ -24,19 +24,21 @@ def savings_chart(
     rows: Sequence[tuple[str, Estimate | str]], good: int, unit: str = ""
 ) -> go.Figure:
     """A bar and its interval for each row, or the words in its place. `good` is a gain's sign."""
-    names = ["<br>".join(map(plain, wrap(name, 20))) for name, _ in rows]
+    lines = [[cut for line in name.split("\n") for cut in wrap(line, 26)] for name, _ in rows]
+    names = ["<br>".join(map(plain, each)) for each in lines]
     pitch = max(30, 15 * max(name.count("<br>") + 1 for name in names) + 8)
     drawn = chart(height=max(120, 40 + pitch * len(rows)))
     bars = {at: each for at, (_, each) in enumerate(rows) if isinstance(each, Estimate)}
-    halves = [each.high and each.high - each.mean for each in bars.values()]
+    above = [None if each.high is None else each.high - each.mean for each in bars.values()]
+    below = [None if each.low is None else each.mean - each.low for each in bars.values()]
     drawn.add_bar(
         x=[round(each.mean, 2) for each in bars.values()],
         y=list(bars),
         orientation="h",
         width=0.55,
         marker={"color": [SKY if each.mean * good >= 0 else ORANGE for each in bars.values()]},
-        error_x={"array": halves, "color": "#222", "visible": any(halves)},
-        texttemplate="" if any(halves) else f"%{{x}}{unit}",
+        error_x={"array": above, "arrayminus": below, "color": "#222", "visible": any(below)},
+        texttemplate="" if any(below) else f"%{{x}}{unit}",
         hovertemplate=f"%{{x}}{unit}<extra></extra>",
     )
     ends = [0, *(end or 0 for each in bars.values() for end in (each.mean, each.low, each.high))]
@@ -86,7 +88,7 @@ def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Fig
             today, marker = limits.means[policy], look(policy) | {"size": 12}
             at = [round(today[steps.limit], 1)], [today[figure]]
             drawn.add_hline(today[figure], line=dotted())
-            add_line(drawn, "today", *at, marker, mode="markers")
+            add_line(drawn, policy, *at, marker, mode="markers")
             continue
         if against:
             y = [

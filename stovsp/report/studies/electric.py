@@ -14,6 +14,7 @@ from stovsp.report.words import (
     counted,
     figures_table,
     joined,
+    listed,
     upset_by_charging,
 )
 from stovsp.study.figures import KNOCK_ON
@@ -36,8 +37,7 @@ def buses_needed(written: CellResult, swept: Sequence[Steps]) -> list[str]:
         lines.insert(0, upset_by_charging(base.means))
     elif "charging_delay_minutes" in (means := base.means):
         given = [label(s, s.start) for s in swept if s.start and s.start.value is not None]
-        listed = " and ".join(filter(None, (", ".join(given[:-1]), *given[-1:])))
-        plan = f"With {listed}, the plan" if given else "The plan"
+        plan = f"With {listed(given)}, the plan" if given else "The plan"
         electric = means["electric_vehicles"]
         share = "all" if electric == means["vehicles"] else f"{electric:.4g} of them"
         aim = ", to have no more knock-on than today" * written.cell.study.rules.fewest_vehicles

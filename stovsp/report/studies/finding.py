@@ -1,16 +1,18 @@
 """A study's finding in a few sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stovsp.policy.planner import OPERATORS
 from stovsp.problem.scenarios import Kind
-from stovsp.report.comparison import price
+from stovsp.report.comparison import against_in_words, first_rival, price
 from stovsp.report.contrast import (
     changes,
     less_or_more,
     moved_in_words,
     negligible,
+    nothing_worse,
+    with_fleet,
     worse_in_words,
     would_save,
 )
@@ -18,7 +20,7 @@ from stovsp.report.studies.electric import buses_needed
 from stovsp.report.studies.labels import label
 from stovsp.report.terms import plain_name
 from stovsp.report.words import capital, counted, joined
-from stovsp.study.contrast import direction
+from stovsp.study.contrast import Contrast, direction
 from stovsp.study.figures import COST, KNOCK_ON
 from stovsp.study.studies.findings import frontier
 from stovsp.study.studies.running import CellResult
@@ -31,28 +33,40 @@ _OF_METHOD = ("training", "split", "days", "city")
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The `answer` to the study's question, and its `basis`.
+    """The `answer` to the study's question in one sentence, and its `basis`.
 
-    `steps` tell of sweeps beyond the answer, and `more` of the study as written. `sweep` is the
-    one that best shows the answer, and `figure` what the answer is measured in.
+    `figures` says in words what a page shows as key figures, which come from `contrast`, the plan
+    set `against` another. `warnings` must be read with the answer. `rival` tells of the best other
+    method, and `more` of all else. `sweep` is the one that best shows the answer, and `figure`
+    what the plans were made to lower.
     """
 
-    answer: list[str]
+    answer: str
+    figures: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    rival: Sequence[str] = ()
     basis: str = ""
-    steps: Sequence[str] = ()
     more: Sequence[str] = ()
+    contrast: Contrast | None = None
+    against: str = "today"
     sweep: Steps | None = None
     figure: str = KNOCK_ON
+    electric: bool = False
+
+    @property
+    def lead(self) -> list[str]:
+        return list(filter(None, (self.answer, *self.figures, *self.warnings, *self.rival)))
 
     @property
     def lines(self) -> list[str]:
-        return [line for line in (*self.answer, self.basis, *self.steps, *self.more) if line]
+        return list(filter(None, (*self.lead, self.basis, *self.more)))
 
 
 def finding(results: Sequence[CellResult]) -> Finding:
     """A study asks about its first sweep, and about a second one if both are of rules."""
     base, swept = results[0], sweeps(results)
-    as_written = [line for line in (*_as_written(base), *_smallest_fleet(results)) if line]
+    plain = _as_written(base)
+    last = [*plain.lead, *_smallest_fleet(results)]
     electric, written = [each for each in swept if each.electric], Point(None, base)
     asks_fleet = base.cell.study.rules.fewest_vehicles and "charging_delay_minutes" in written.means
     if electric or asks_fleet or not written.keeps_timetable:
@@ -60,7 +74,9 @@ def finding(results: Sequence[CellResult]) -> Finding:
         tested = next(point.section for point in points if point.means)
         assert tested is not None
         others = [joined(*_of_sweep(each)) for each in swept if each not in electric]
-        return Finding(buses_needed(base, electric), _basis(tested), others, as_written)
+        answer, *rest = buses_needed(base, electric)
+        more, today = [*rest, *others, *last], written.against_today
+        return Finding(answer, basis=_basis(tested), more=more, contrast=today, electric=True)
     asked = [s for s in swept[:1] if _of_sweep(s) and not s.setting.startswith(_OF_METHOD)]
     if asked and all(each.setting.startswith("rules.") for each in swept[:2]):
         asked = swept[:2]
@@ -68,14 +84,23 @@ def finding(results: Sequence[CellResult]) -> Finding:
     asked.sort(key=lambda s: (not s.start, not any(_clear(s, p) for p in _sides(s)[0])))
     others = [joined(*_of_sweep(each)) for each in swept if each not in asked]
     if not asked or (start := asked[0].start) is None or start.section is None:
-        if (section := base.comparison.main) is None or base.obstacle:
-            return Finding(as_written, steps=others)
-        figure = KNOCK_ON if section.today in section.rivals else COST
-        return Finding(as_written, _basis(section), others, figure=figure)
-    answer = [*_of_sweep(asked[0]), *(joined(*_of_sweep(each)) for each in asked[1:])]
+        return replace(plain, more=[*_smallest_fleet(results), *others])
+    steps, (point, *further) = asked[0], _telling(asked[0]) or [start]
+    answer, *figures = _step(steps, point)
     cuts = [joined(*_told(each, cut)) for each in asked for cut in _sides(each)[1][:1]]
-    basis = joined(_basis(start.section), _price_of_start(asked[0], start))
-    return Finding(list(filter(None, answer)), basis, [*cuts, *others], as_written, asked[0])
+    more = [joined(*_told(steps, each)) for each in further]
+    more += [joined(*_of_sweep(each)) for each in asked[1:]]
+    return Finding(
+        answer,
+        figures,
+        _beside_today(steps, point),
+        basis=_basis(start.section),
+        more=[*more, *cuts, *others, *last],
+        contrast=point.against(start) if point.means else None,
+        against="at the start",
+        sweep=steps,
+        figure=COST if _priced(steps) else KNOCK_ON,
+    )
 
 
 def side_effects(steps: Steps, point: Point, other: Point) -> str:
@@ -84,12 +109,12 @@ def side_effects(steps: Steps, point: Point, other: Point) -> str:
         return ""
     contrast, told = point.against(other), (KNOCK_ON, steps.limit)
     # Less delay at the end of trips mostly says again that there is less knock-on.
-    better = changes(contrast, contrast.better, but=(*told, "delay_minutes"))
-    worse = joined(worse_in_words(contrast, but=told), moved_in_words(point.means))
+    better = changes(contrast, contrast.notable(contrast.better), but=(*told, "delay_minutes"))
+    worse, cost = worse_in_words(contrast, but=told), ""
     if _priced(steps) and contrast.difference(COST).mean:
         what = "cost of each trip" if steps.setting.startswith("days") else "total cost"
-        worse = joined(worse, f"The {what} is {less_or_more(contrast, COST)}.")
-    return joined(better and f"Better: {better}.", worse or "No other figure gets worse.")
+        cost = f"The {what} is {less_or_more(contrast, COST)}."
+    return joined(better and f"Better: {better}.", worse, moved_in_words(point.means), cost)
 
 
 def _priced(steps: Steps) -> bool:
@@ -116,13 +141,15 @@ def _basis(section: Section) -> str:
     return text
 
 
-def _price_of_start(steps: Steps, start: Point) -> str:
+def _beside_today(steps: Steps, point: Point) -> list[str]:
     """A step's price is on top of what the plan that it starts from already costs."""
-    if not (today := start.against_today) or not today.worse:
-        return ""
-    worse, fewer = changes(today, today.worse), -today.difference("vehicles").mean
-    text = f"The plan with {label(steps, start)} is itself worse than today's schedule in: {worse}."
-    return text + f" It needs {counted(fewer, 'fewer vehicle', '.3g')}." * (fewer >= 0.05)
+    if not point.means or not (today := point.against_today):
+        return []
+    fleet, theirs = with_fleet(today), steps.start and steps.start.against_today
+    if not (steps.setting.startswith("stress") or (theirs and theirs.worse)):
+        return []
+    saving = f"Against today's schedule, that plan {would_save(today.saved)}, {fleet}."
+    return [joined(saving, worse_in_words(today, " than today", but=(KNOCK_ON, "vehicles")))]
 
 
 def _sides(steps: Steps) -> tuple[list[Point], list[Point]]:
@@ -139,75 +166,88 @@ def _clear(steps: Steps, point: Point) -> bool:
     return bool(saved and direction(saved))
 
 
-def _of_sweep(steps: Steps) -> list[str]:
+def _telling(steps: Steps) -> list[Point]:
     """The first step, and the first that shows a change. If none matters at all, the last."""
     points = _sides(steps)[0]
-    if not points:
-        return []
     if all((saved := steps.saved(point)) and negligible(saved) for point in points):
-        return _told(steps, points[-1])
+        return points[-1:]
     clear = next((point for point in points if _clear(steps, point)), points[0])
-    further = [joined(*_told(steps, clear))] if clear is not points[0] else []
-    return [*_told(steps, points[0]), *further]
+    return list(dict.fromkeys([points[0], clear]))
+
+
+def _of_sweep(steps: Steps) -> list[str]:
+    return [line for point in _telling(steps) for line in _told(steps, point)]
 
 
 def _told(steps: Steps, point: Point) -> list[str]:
+    return [*_step(steps, point), *_beside_today(steps, point)]
+
+
+def _step(steps: Steps, point: Point) -> list[str]:
     name, start, saved = label(steps, point), steps.start, steps.saved(point)
     if start is None or saved is None:
         return [f"No schedule was found with {name}."]
-    if stress := steps.setting.startswith("stress"):
+    if steps.setting.startswith("stress"):
         name += ", known in advance," if point.result.cell.retrained else ", as a surprise,"
-    lines = [f"{capital(name)} {would_save(saved)}, against the plan with {label(steps, start)}."]
-    lines.append(side_effects(steps, point, start))
-    if stress and (today := point.against_today):
-        lines.append(f"Against today's schedule, the plan then {would_save(today.saved)}.")
-    return list(filter(None, lines))
-
-
-def _as_written(base: CellResult) -> list[str]:
-    """The first policy against today's schedule, and against the best of the other methods."""
-    if (section := base.comparison.main) is None or base.obstacle:
-        return [f"No plan was found within the limits as they stand ({base.obstacle.rstrip('.')})."]
-    ours, held = section.means[base.policy], base.cell.study.rules.holds_today
-    we, lines = "Today's schedule" if base.policy in OPERATORS else "The plan", []
-    if section.today in section.rivals:
-        lines = [_against(section, we, section.today), price(section, base.policy)]
-        if held and ours == section.means[section.today]:
-            lines = ["The plan is today's schedule: its search found nothing to gain."]
-    # Under today's limits a plan is judged by its delay, and its cost says little.
-    if best := section.strongest(KNOCK_ON if held else COST):
-        contrast, count = section.rivals[best], len(section.rivals.keys() - OPERATORS)
-        other = "the other method" if count == 1 else f"the best of {count} other methods"
-        other += f" tried, which is {plain_name(best)}"
-        if held:
-            return [*lines, f"{we} {would_save(contrast.saved)} against {other}."]
-        than = "than" if contrast.difference(COST).mean else "as"
-        lines.append(f"{we} would cost {less_or_more(contrast, COST)} {than} {other}.")
-        if section.today not in section.cards:
-            than = " than with that method"
-            lines.append(worse_in_words(contrast, than) or f"Nothing is worse{than}.")
-            if "deterministic" in section.rivals:
-                lines.append(_against(section, we, "deterministic"))
-    return lines or [
-        f"{we} has {ours[KNOCK_ON]:,.0f} minutes of knock-on delay a day, with "
-        f"{ours['vehicles']:.4g} vehicles. The study has nothing to set it against."
+    contrast, fleet = point.against(start), ""
+    if steps.limit != "vehicles" and not contrast.slight("vehicles"):
+        fleet = f", and {with_fleet(contrast)}"
+    return [
+        f"{capital(name)} {would_save(saved)}, against the plan with {label(steps, start)}{fleet}.",
+        side_effects(steps, point, start),
     ]
 
 
-def _against(section: Section, we: str, rival: str) -> str:
-    contrast = section.rivals[rival]
-    fleet, their_fleet = (f"{s.means['vehicles']:.4g}" for s in (contrast.ours, contrast.theirs))
-    return (
-        f"{we}, with {fleet} vehicles, {would_save(contrast.saved)} against "
-        f"{plain_name(rival)}, which has {contrast.theirs.means[KNOCK_ON]:,.0f}"
-        + (f" with {their_fleet} vehicles." if fleet != their_fleet else ".")
+def _as_written(base: CellResult) -> Finding:
+    """The first policy against today, or a plan that ignores delay, and then the best rival."""
+    if (section := base.comparison.main) is None or base.obstacle:
+        why = base.obstacle.rstrip(".")
+        return Finding(f"No plan was found within the limits as they stand ({why}).")
+    ours, basis = section.means[base.policy], _basis(section)
+    if (rival := first_rival(section)) is None:
+        alone = (
+            f"“{base.policy}” has {ours[KNOCK_ON]:,.0f} minutes of knock-on delay a day, with "
+            f"{ours['vehicles']:.4g} vehicles, and the study has nothing to set it against."
+        )
+        return Finding(alone, basis=basis)
+    contrast, held = section.rivals[rival], base.cell.study.rules.holds_today
+    answer, figures = against_in_words(section, rival), [_worse_than(rival, contrast)]
+    if today := rival == section.today:
+        figures = [price(section, base.policy)]
+        if held and ours == section.means[rival]:
+            answer, figures = "The plan is today's schedule: its search found nothing to gain.", []
+    return Finding(
+        answer,
+        figures,
+        rival=_best_rival(section, rival, held),
+        basis=basis,
+        contrast=contrast,
+        against="today" if today else rival,
+        figure=KNOCK_ON if today else COST,
     )
+
+
+def _best_rival(section: Section, told: str, held: bool) -> list[str]:
+    """Under today's limits a plan is judged by its delay, and its cost says little."""
+    if (best := section.strongest(KNOCK_ON if held else COST)) is None or (held and best == told):
+        return []
+    contrast, count = section.rivals[best], len(section.rivals.keys() - OPERATORS)
+    which = "The other method" if count == 1 else f"The best of {count} other methods"
+    gain = f"would cost {less_or_more(contrast, COST)}"
+    gain = would_save(contrast.saved) if held else gain
+    line = f"{which} tried is {plain_name(best)}, and against it “{section.policy}” {gain}"
+    return [f"{line}, {with_fleet(contrast)}.", _worse_than(best, contrast) * (best != told)]
+
+
+def _worse_than(rival: str, contrast: Contrast) -> str:
+    than = f" than “{rival}”"
+    return worse_in_words(contrast, than) or nothing_worse(contrast, than)
 
 
 def _smallest_fleet(results: Sequence[CellResult]) -> list[str]:
     if (fleet := frontier(results)) is None:
         return []
-    level = f"as punctual as {plain_name(fleet.today)} ({fleet.on_time_share:.1%} on time)"
+    level = f"as punctual as “{fleet.today}” ({fleet.on_time_share:.1%} on time)"
     if (saved := fleet.vehicles_saved) is None:
         return [f"No fleet tried is {level}."]
     if abs(saved) < 0.05:

@@ -15,13 +15,13 @@ from stovsp.report import comparison as words
 from stovsp.report.bound.parts import appendix_part, bound_part
 from stovsp.report.day.gantt import block_word, gantt
 from stovsp.report.day.overnight import overnight_part
-from stovsp.report.page import Item, Part, render
+from stovsp.report.page import Item, Part, render_page
 from stovsp.report.studies import charts
-from stovsp.report.studies.answer import beside_today, opening, steps_part
+from stovsp.report.studies.answer import beside_today, first_screen, steps_part
 from stovsp.report.studies.electric import fleet_chart
 from stovsp.report.studies.finding import finding
-from stovsp.report.terms import TERMS, policy_legend
-from stovsp.report.words import counted, rules_in_words, versions_in_words
+from stovsp.report.terms import policy_legend
+from stovsp.report.words import counted, quoted, rules_in_words, versions_in_words
 from stovsp.study.comparison import Comparison
 from stovsp.study.figures import COST, FIGURES, KNOCK_ON
 from stovsp.study.studies.design import value_label
@@ -64,9 +64,7 @@ def study_page(
         ),
         appendix_part(results),
     ]
-    lead, verdict = found.answer[:1], found.answer[1:]
-    first = opening(base, found, fleet_chart(base, swept))
-    return render(summary["title"], lead, parts, verdict, first, closing, TERMS)
+    return render_page(first_screen(base, found, fleet_chart(base, swept)), parts, closing)
 
 
 def _comparison(comparison: Comparison) -> Part:
@@ -77,10 +75,11 @@ def _comparison(comparison: Comparison) -> Part:
         caption = f"Means per day. Scored on {words.heading(section)}"
         items.append(Item(caption, table=words.means_table(section)))
         for figure in figures if section.rivals else ():
-            caption = f"Difference in {FIGURES[figure].label}, {section.scored_on}"
+            caption = (
+                f"What “{section.policy}” saves in {FIGURES[figure].label}, {section.scored_on}"
+            )
             shown = charts.rivals_chart(section, figure) if section is main else None
-            caption += f". The bars are what {section.policy} saves." if shown else ""
-            items.append(Item(caption, shown, words.differences_table(section, figure)))
+            items.append(Item(caption, shown, words.savings_table(section, figure)))
     text = [
         "All policies meet the same days and the same delays. Differences are paired, with "
         "95% intervals.",
@@ -89,8 +88,7 @@ def _comparison(comparison: Comparison) -> Part:
     if main and main.scored_on is Kind.OUTCOMES:
         text[0] += " Outcomes are scenarios of delay that no policy saw while it planned."
     notes = [f"“{name}”: {words.price(main, name)}" for name in main.against_today] if main else []
-    for note in words.notes(comparison):
-        notes.append(note.replace("`current`", "the current schedule").replace(". the", ". The"))
+    notes += map(quoted, words.notes(comparison))
     return Part("Comparison", text, items, notes)
 
 

@@ -79,6 +79,13 @@ class Days(Settings):
         return self
 
     @property
+    def name(self) -> str:
+        """Whose days these are, as far as the files tell."""
+        files = (*self.folders, *self.history, *filter(None, [self.gtfs]))
+        names = [Path(file).name.split(".")[0] for file in files]
+        return ", ".join(names[:3]) + " and more" * (len(names) > 3) or "the generated city"
+
+    @property
     def beside(self) -> dict[str, str]:
         return {f.name: path for f in fields(Beside) if (path := getattr(self, f.name))}
 
@@ -209,7 +216,9 @@ def value_label(value: object) -> str:
 
 def read_study(path: Path, seed: int | None = None) -> Study:
     document = read_document(path, "TOML") | ({} if seed is None else {"seed": seed})
-    return Study.parse({"title": path.stem} | document, str(path))
+    study = Study.parse(document, str(path))
+    title = f"{'Back-test' if study.backtest else 'Study'} of {study.days.name} ({path.name})"
+    return Study.parse({"title": title} | document, str(path))
 
 
 def cells(study: Study, source: str) -> list[Cell]:
