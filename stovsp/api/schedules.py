@@ -124,7 +124,7 @@ class Plan(FromFiles):
             from stovsp.report.day.page import day_page
             from stovsp.report.duties.page import duties_parts
 
-            drivers = duties_parts(self.staffing, self.schedule) if self.staffing else ()
+            drivers = duties_parts(self.day, self.staffing, self.schedule) if self.staffing else ()
             page = day_page(self.prepared, self.schedule, self.policy, self.against_today, drivers)
             write_text(Path(path), page)
         elif suffix == ".xlsx":

@@ -86,6 +86,11 @@ class Day(FromFiles):
         placed = rules.clock == "local" or rules.start_vehicles is not None
         return not garaged and (placed or not (self.places.points or self.places.travel))
 
+    @property
+    def is_flown(self) -> bool:
+        """Aircraft keep local clocks and have no garage. Each flies one rotation a day."""
+        return self.rules.clock == "local" and self.stays_overnight
+
     @cached_property
     def _plain_graph(self) -> TaskGraph:
         known = self.known_places

@@ -49,6 +49,11 @@ def _with_blocks(
         styles = [commonest_style(had[blocks[i]]) or usual for i in new]
         names |= dict(zip(new, new_ids(styles, taken), strict=True))
     names = _filled(names, len(blocks), "B", taken)
+    vehicles = schedule.vehicle_ids
+    if day.is_flown and vehicles is not None and set(names.values()) & set(vehicles):
+        # Today's ids are tail numbers, and a rotation must not carry another aircraft's.
+        used = set[str]()
+        names = {i: unused_name(vehicles[block[0]], used) for i, block in enumerate(blocks)}
     return replace(schedule, pulls_in=ends, block_ids=_spread(blocks, names))
 
 

@@ -1,15 +1,28 @@
 """A task as a scheduler names it: by route, local time and place. Tasks are given by index."""
 
+from collections import Counter
+
 import numpy as np
 
 from stovsp.problem.day import Day
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.report.words import counted
+from stovsp.sources.files.clocks import place_zone
 
 
-def is_flown(day: Day) -> bool:
-    """Aircraft keep local clocks and have no garage. Each flies one rotation a day."""
-    return day.rules.clock == "local" and day.stays_overnight
+def zone_in_words(day: Day, place: str) -> str:
+    """As "SEA time (America/Los_Angeles)". Empty for a day on a single clock."""
+    if day.rules.clock != "local":
+        return ""
+    zone = place_zone(place, day.places.timezones)
+    return f"{place} time" + (f" ({zone.key})" if zone else "")
+
+
+def axis_zone(day: Day) -> str:
+    """The day's one clock, named after the busiest place that keeps it."""
+    offsets = np.abs(day.tasks.start_offset)
+    places = day.tasks.origin[offsets == offsets.min()]
+    return zone_in_words(day, Counter(places.tolist()).most_common(1)[0][0])
 
 
 def trip_name(tasks: Timetable, task: int, shift: np.ndarray | None = None) -> str:

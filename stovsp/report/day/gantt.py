@@ -19,16 +19,18 @@ from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import as_run
 from stovsp.problem.timetable import Timetable, clock_text
 from stovsp.report.day.lanes import Lanes, lanes_of
-from stovsp.report.day.pulls import around_bars, bar_starts, pulls_of
+from stovsp.report.day.lists import HEADER, vehicle_lists
+from stovsp.report.day.pulls import around_bars, bar_starts, garage_name, pulls_of
 from stovsp.report.style import chart, plain
 from stovsp.report.trip_words import (
+    axis_zone,
     end_place,
     end_time,
-    is_flown,
     place_name,
     route_long_name,
     route_name,
     shift_in_words,
+    start_place,
     trip_name,
 )
 from stovsp.simulation.metrics import run_schedule
@@ -47,9 +49,8 @@ _COLOUR_BAR = {
 def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Figure:
     """With `today`, a changed block is drawn under today's. The plan's tasks are the last trace."""
     lanes = lanes_of(day, schedule, with_today=today is not None)
-    local, count = day.rules.clock == "local", len(lanes.lanes)
-    title = "time at the easternmost origin (hover for local times)" if local else ""
-    figure = chart(title, height=int(np.clip(130 + 20 * count, 300, 900)))
+    count = len(lanes.lanes)
+    figure = chart(axis_zone(day), height=int(np.clip(130 + 20 * count, 300, 900)))
     name = f"moves to another {block_word(day, schedule)}"
     _lines(figure, name, day, lanes, lanes.moved, CHANGE, 0.36)
     for name, sign, colour in _RETIMED:
@@ -57,7 +58,8 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
     graphs = [as_run(day.graph, each) for each in (schedule, today) if each]
     around = around_bars(lanes, graphs)
     _between_tasks(figure, day, lanes, around)
-    if block_word(day, schedule) == "block" or day.graph.has_depot:
+    with_pulls = block_word(day, schedule) == "block" or day.graph.has_depot
+    if with_pulls:
         _pulls(figure, day, lanes, around, graphs)
     _charging(figure, day, lanes, graphs[0])
     _new_connections(figure, day, lanes)
@@ -73,26 +75,33 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
         showgrid=False,
         tickfont={"size": 10},
     )
-    figure.layout.meta = _index(day, schedule, lanes)
+    figure.layout.meta = {
+        "block": block_word(day, schedule),
+        "owner": "aircraft" if day.is_flown else "vehicle",
+        "lanes": [
+            [plain(lane.name), lane.side, lane.pair, plain(lane.vehicle)] for lane in lanes.lanes
+        ],
+        "tasks": task_index(day.tasks, schedule.shift),
+        "header": HEADER,
+        "lists": list(vehicle_lists(day, lanes, graphs[0], around, with_pulls).items()),
+    }
     return figure
 
 
 def block_word(day: Day, schedule: Schedule) -> str:
-    return "rotation" if is_flown(day) else "vehicle" if schedule.block_ids is None else "block"
-
-
-def _index(day: Day, schedule: Schedule, lanes: Lanes) -> dict[str, Any]:
-    return {
-        "block": block_word(day, schedule),
-        "lanes": [[plain(lane.name), lane.side, lane.pair] for lane in lanes.lanes],
-        "tasks": task_index(day.tasks, schedule.shift),
-    }
+    return "rotation" if day.is_flown else "vehicle" if schedule.block_ids is None else "block"
 
 
 def task_index(tasks: Timetable, shift: np.ndarray | None = None) -> list[list[str]]:
     """The words by which a page finds each task."""
     trip = partial(trip_name, shift=shift)
-    names: list[Callable[[Timetable, int], str]] = [route_name, route_long_name, trip, end_place]
+    names: list[Callable[[Timetable, int], str]] = [
+        route_name,
+        route_long_name,
+        trip,
+        start_place,
+        end_place,
+    ]
     return [
         [plain(task), plain(tasks.route[i]), *(plain(name(tasks, i)) for name in names)]
         for i, task in enumerate(tasks.ids)
@@ -199,10 +208,8 @@ def _pulls(
 
 
 def _garage(day: Day, graph: TaskGraph, task: int) -> str:
-    if not (graph.garages and graph.has_depot):
-        return ""
-    place = graph.garages.places[graph.stops["home"][task]]
-    return f", garage {plain(place_name(day.tasks, place))}"
+    name = garage_name(day, graph, task)
+    return f", garage {plain(name)}" if name else ""
 
 
 def _new_connections(figure: go.Figure, day: Day, lanes: Lanes) -> None:
@@ -247,6 +254,8 @@ def _about(day: Day, lanes: Lanes, bar: int, block: str) -> str:
     ]
     if lanes.moved[bar]:
         lines[-1] += f", {lanes.name_at(twin)} {there}"
+    if (vehicle := lanes.lanes[lanes.row[bar]].vehicle) not in ("", lanes.name_at(bar)):
+        lines.append(f"vehicle {vehicle}")
     if shift[task]:
         lines.append(f"in the plan it runs {shift_in_words(shift[task])}")
     if (other := lanes.before[twin]) != lanes.before[bar]:

@@ -14,12 +14,16 @@ from stovsp.problem.schedule import NONE, Schedule, unused_name
 
 @dataclass(frozen=True)
 class Lane:
-    """One block. Lanes of one `pair` are drawn together, and an unchanged block has just one."""
+    """One block. Lanes of one `pair` are drawn together, and an unchanged block has just one.
+
+    `vehicle` is the one that runs it in the plan.
+    """
 
     name: str
     side: Literal["today", "plan", "unchanged"]
     pair: int
     tasks: list[int]
+    vehicle: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +79,11 @@ class Lanes:
         return self.lanes[self.row[bar]].name
 
 
+def vehicle_name(schedule: Schedule, run: list[int]) -> str:
+    """A vehicle with no name goes by its first task."""
+    return (schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids)[run[0]]
+
+
 def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
     """In the order of the blocks' first tasks."""
     runs = schedule.cut_at(None if schedule.block_ids is None else schedule.pulls_in)
@@ -97,6 +106,11 @@ def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
         pairs.append((mate, name))
     pairs += [(name, None) for name in today if name in free]
 
+    vehicle_of = {task: vehicle_name(schedule, run) for run in schedule.runs for task in run}
+
+    def planned(name: str, side: Literal["plan", "unchanged"]) -> Lane:
+        return Lane(name, side, 0, plan[name], vehicle_of[plan[name][0]])
+
     def drawn(old: str | None, new: str | None) -> list[Lane]:
         if (
             old is not None
@@ -105,10 +119,10 @@ def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
             and not shift[plan[old]].any()
             and not calls[plan[old]].any()
         ):
-            return [Lane(old, "unchanged", 0, plan[old])]
+            return [planned(old, "unchanged")]
         return [
             *([] if old is None else [Lane(old, "today", 0, today[old])]),
-            *([] if new is None else [Lane(new, "plan", 0, plan[new])]),
+            *([] if new is None else [planned(new, "plan")]),
         ]
 
     groups = sorted(

@@ -8,6 +8,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.graph import TaskGraph, drivable
 from stovsp.problem.schedule import NONE
 from stovsp.report.day.lanes import Lanes
+from stovsp.report.trip_words import place_name
 
 _AROUND = [
     (name, "f8") for name in ("out", "top_up", "travel", "end", "to", "minutes", "leaves", "in")
@@ -29,6 +30,13 @@ class Pulls:
     local_out: np.ndarray
     local_in: np.ndarray
     paid_hours: np.ndarray
+
+
+def garage_name(day: Day, graph: TaskGraph, task: int) -> str:
+    """That of the vehicle that runs `task`. It is empty if the day names none."""
+    if not (graph.garages and graph.has_depot):
+        return ""
+    return place_name(day.tasks, graph.garages.places[graph.stops["home"][task]])
 
 
 def bar_starts(day: Day, lanes: Lanes, bars: np.ndarray) -> np.ndarray:

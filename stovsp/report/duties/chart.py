@@ -4,10 +4,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from stovsp.drivers.duties import Duties
+from stovsp.problem.timetable import Timetable
 from stovsp.report.day.gantt import CHANGE, CHARGING, lateness_marker, moments, task_index
 from stovsp.report.duties.rows import Row, hours_text, place_names, rows_of
 from stovsp.report.style import chart, plain
-from stovsp.report.trip_words import trip_name
+from stovsp.report.trip_words import route_name, trip_name
 
 # Each entry of the key, with its kinds of event, its bars' height and their colour.
 _OTHER_WORK = {
@@ -20,8 +21,8 @@ _OTHER_WORK = {
 }
 
 
-def duties_chart(duties: Duties, lateness: np.ndarray | None = None) -> go.Figure:
-    """Trips are coloured by any expected `lateness`."""
+def duties_chart(duties: Duties, zone: str, lateness: np.ndarray | None = None) -> go.Figure:
+    """Trips are coloured by any expected `lateness`. `zone` names the axis's clock."""
     tasks, names = duties.pieces.tasks, list(duties.by_name)
     places = place_names(tasks)
     rows = [
@@ -29,7 +30,7 @@ def duties_chart(duties: Duties, lateness: np.ndarray | None = None) -> go.Figur
         for lane, duty in enumerate(duties.by_name.values())
         for row in rows_of(duties, duty, places)
     ]
-    figure = chart(height=int(np.clip(130 + 20 * len(names), 300, 900)))
+    figure = chart(zone, height=int(np.clip(130 + 20 * len(names), 300, 900)))
     pay = [hours_text(duty.pay) for duty in duties.by_name.values()]
 
     def bars(name: str, these: list[tuple[int, Row]], width: float, marker: dict) -> None:
@@ -56,9 +57,33 @@ def duties_chart(duties: Duties, lateness: np.ndarray | None = None) -> go.Figur
     bars("tasks", trips, 0.72, marker)
     figure.update_layout(barmode="overlay").update_xaxes(type="date", tickformat="%H:%M")
     figure.update_yaxes(showgrid=False, tickfont={"size": 10})
-    lanes = [[plain(name), "plan", lane] for lane, name in enumerate(names)]
-    figure.layout.meta = {"block": "duty", "lanes": lanes, "tasks": task_index(tasks)}
+    lists: dict[str, list[list[str]]] = {name: [] for name in names}
+    for lane, row in rows:
+        lists[names[lane]].append(_listed(tasks, row))
+    figure.layout.meta = {
+        "block": "duty",
+        "owner": "duty",
+        "lanes": [[plain(name), "plan", lane, plain(name)] for lane, name in enumerate(names)],
+        "tasks": task_index(tasks),
+        "vehicles": duties.pieces.vehicle.tolist(),
+        "header": ["start", "end", "what", "from", "to", "id", "vehicle"],
+        "lists": list(lists.items()),
+    }
     return figure
+
+
+def _listed(tasks: Timetable, row: Row) -> list[str]:
+    is_trip = row.event.kind == "trip"
+    route = route_name(tasks, row.task) if is_trip else ""
+    return [
+        row.start,
+        row.end,
+        f"route {route}" if route else row.what,
+        row.origin,
+        row.destination if is_trip or row.destination != row.origin else "",
+        tasks.ids[row.task] if is_trip else "",
+        row.vehicle,
+    ]
 
 
 def _changes_of_vehicle(figure: go.Figure, duties: Duties) -> None:

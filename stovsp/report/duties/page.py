@@ -8,6 +8,7 @@ from stovsp.report.duties import tables, words
 from stovsp.report.duties.chart import duties_chart
 from stovsp.report.duties.rows import hours_text
 from stovsp.report.page import Item, Part, render
+from stovsp.report.trip_words import axis_zone
 from stovsp.report.words import KeyFigure, rules_in_words
 from stovsp.study.staffing import Staffing
 
@@ -26,7 +27,9 @@ def duties_page(day: Day, duties: Duties, on_the_day: OnTheDay | None) -> str:
     breaches = tables.breaches(duties)
     lateness = on_the_day.run.lateness.mean(axis=1) if on_the_day else None
     opening = Part(
-        "", items=[Item(chart=duties_chart(duties, lateness))], key_figures=_key(figures)
+        "",
+        items=[Item(chart=duties_chart(duties, axis_zone(day), lateness))],
+        key_figures=_key(figures),
     )
     broken = Item(table=(["breach", "rule"], breaches[["breach", "rule"]].values.tolist()))
     notes = [words.search_note(duties)] if duties.found else []
@@ -78,10 +81,10 @@ def _late_days(day: OnTheDay) -> Part:
     return Part("When vehicles run late", [words.basis(day)], items, words.notes_on_the_day(day))
 
 
-def duties_parts(staffing: Staffing, schedule: Schedule) -> list[Part]:
+def duties_parts(day: Day, staffing: Staffing, schedule: Schedule) -> list[Part]:
     """For the page of a schedule."""
     if not (cuts := staffing.cuts(schedule)):
         return [Part("Drivers' duties", [f"There are none, as {staffing.fault(schedule)}."])]
     best = min(cuts, key=lambda cut: cut.total("cost"))
     text = words.finding("The cheapest cut of the plan", tables.figures(best))
-    return [Part("Drivers' duties", [text], [Item(chart=duties_chart(best))])]
+    return [Part("Drivers' duties", [text], [Item(chart=duties_chart(best, axis_zone(day)))])]

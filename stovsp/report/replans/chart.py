@@ -12,9 +12,9 @@ from stovsp.dispatch.replanning.result import Forecast
 from stovsp.problem.check import ROUNDING
 from stovsp.problem.day import Day
 from stovsp.report.day.gantt import moments
-from stovsp.report.replans.clock import hub_offset, planned_day, zone_in_words
+from stovsp.report.replans.clock import hub, hub_offset, planned_day
 from stovsp.report.style import ORANGE, RED, chart, plain
-from stovsp.report.trip_words import end_place, trip_name
+from stovsp.report.trip_words import end_place, trip_name, zone_in_words
 from stovsp.sources.files.moments import moment_text
 
 SHOWN = 8  # vehicles in the first chart
@@ -67,7 +67,7 @@ def replan_chart(found: Replanned, vehicles: list[str] | None = None) -> go.Figu
     rows = _rows(found, troubled_vehicles(found)[:SHOWN] if vehicles is None else vehicles)
     depth = rows[-1].y if rows else 0
     window, offset = _window(found, day, rows), hub_offset(day, now)
-    figure = chart(zone_in_words(day), height=int(170 + _ROW_PIXELS * depth))
+    figure = chart(zone_in_words(day, hub(day)), height=int(170 + _ROW_PIXELS * depth))
     _out_of_service(figure, found, rows, window, offset)
     _tasks(figure, found, day, rows, window, offset)
     (at,) = moments(np.array([now + offset]))

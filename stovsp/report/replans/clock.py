@@ -6,7 +6,6 @@ import numpy as np
 
 from stovsp.dispatch.replanning.replan import Replanned
 from stovsp.problem.day import Day
-from stovsp.sources.files.clocks import place_zone
 from stovsp.sources.files.moments import moment_text
 
 
@@ -31,10 +30,3 @@ def hub_offset(day: Day, minutes: float) -> float:
     tasks = day.tasks
     there = np.flatnonzero(tasks.origin == hub(day))
     return float(tasks.start_offset[there[np.abs(tasks.start[there] - minutes).argmin()]])
-
-
-def zone_in_words(day: Day) -> str:
-    """Empty for a day on a single clock."""
-    place = hub(day)
-    zone = place_zone(place, day.places.timezones) if day.rules.clock == "local" else None
-    return f"{place} time ({zone.key})" if zone else ""

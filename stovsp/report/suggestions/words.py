@@ -12,7 +12,6 @@ from stovsp.problem.timetable import Timetable
 from stovsp.report.trip_words import (
     end_place,
     end_time,
-    is_flown,
     route_name,
     shift_in_words,
     start_place,
@@ -26,7 +25,7 @@ from stovsp.study.suggestions.changes import LATER, Change, Side
 
 
 def _nouns(day: Day) -> tuple[str, str]:
-    return ("rotation", "flight") if is_flown(day) else ("block", "trip")
+    return ("rotation", "flight") if day.is_flown else ("block", "trip")
 
 
 def count_in_words(day: Day, found: int, wanted: int, possible: int, combined: int) -> str:

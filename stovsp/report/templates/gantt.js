@@ -1,26 +1,40 @@
 // The controls of a Gantt chart: find, zoom, turn pages, follow a table's row, and print.
 const LANES_A_PAGE = 30;
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const ORDERS = {
   lateness: (a, b) => b.changed - a.changed || b.lateness - a.lateness,
   start: (a, b) => a.start - b.start,
-  name: (a, b) => a.lanes[0].name.localeCompare(b.lanes[0].name, "en", { numeric: true }),
+  name: (a, b) => byName(a.lanes[0].name, b.lanes[0].name),
 };
+const DAY = 1440, DAWN = 360;
+const ROW_WORDS = ["block", "rotation", "duty"], VEHICLE_WORDS = ["vehicle", "bus", "aircraft", "tail"];
+const TASK_WORDS = ["route", "trip", "flight", "from", "to"];
+const QUERY = new RegExp(`^(?:(${[...ROW_WORDS, ...VEHICLE_WORDS, ...TASK_WORDS].join("|")}) +)?(.*)$`);
 
 // A whole name wins, so "7" is route 7 and not every trip at 7:00. Else each word narrows the list.
 function search(gantt, typed) {
-  const [, kind, name] = typed.toLowerCase().match(/^(?:(route|block|vehicle|rotation|duty|trip) +)?(.*)$/);
-  const rows = ["block", "vehicle", "rotation", "duty"];
-  const is = (text, ...kinds) => text.toLowerCase() === name && (!kind || kinds.includes(kind));
-  let lanes = gantt.lanes.filter(lane => is(lane.name, ...rows) || is(lane.name.replace(/~\d+$/, ""), ...rows));
-  let tasks = gantt.tasks.filter(task => is(task.route, "route") || is(task.id, "trip"));
-  if (!tasks.length) tasks = gantt.tasks.filter(task => is(task.routeId, "route") || is(task.longName, "route"));
+  const [, kind, name] = typed.toLowerCase().match(QUERY);
+  const asks = kinds => !kind || kinds.includes(kind);
+  const is = (text, ...kinds) => text.toLowerCase() === name && asks(kinds);
+  const has = (text, ...kinds) => text.toLowerCase().includes(name) && asks(kinds);
+  const lanesThat = fit => gantt.lanes.filter(lane =>
+    fit(lane.name, ...ROW_WORDS) || fit(lane.name.replace(/~\d+$/, ""), ...ROW_WORDS) || fit(lane.owner, ...VEHICLE_WORDS));
+  const tasksThat = fits => gantt.tasks.filter(fits);
+  let lanes = lanesThat(is);
+  let tasks = tasksThat(task => is(task.route, "route") || is(task.id, "trip", "flight") || is(task.vehicle, ...VEHICLE_WORDS));
+  if (!tasks.length) tasks = tasksThat(task => is(task.routeId, "route") || is(task.longName, "route"));
+  if (!tasks.length && !lanes.length) tasks = tasksThat(task => is(task.origin, "from") || is(task.destination, "to"));
   if (lanes.length || tasks.length) return { lanes, tasks };
-  lanes = ["route", "trip"].includes(kind) ? [] : gantt.lanes.filter(lane => lane.name.toLowerCase().includes(name));
-  tasks = rows.includes(kind) ? [] : gantt.tasks;
+  lanes = lanesThat(has);
+  if (!asks(TASK_WORDS)) return { lanes, tasks };
+  if (["route", "from", "to"].includes(kind) && !/\d:\d/.test(name)) {
+    return { lanes, tasks: tasksThat(task => has(`${task.route} ${task.longName}`, "route") || has(task.origin, "from") || has(task.destination, "to")) };
+  }
   const spaced = text => ` ${text.toLowerCase().replace(/[\s,]+/g, " ")} `;
-  if (kind === "route" && !/\d:\d/.test(name)) return { lanes, tasks: tasks.filter(task => `${task.route} ${task.longName}`.toLowerCase().includes(name)) };
+  const wordsOf = task => task.words ??= spaced(`${task.id} ${task.name} to ${task.destination} ${task.longName}`);
+  tasks = gantt.tasks;
   for (const word of spaced(name.replace(/\b0(?=\d:)/, "")).trim().split(" ")) {
-    const having = part => tasks.filter(task => (task.words ??= spaced(`${task.id} ${task.name} ${task.longName}`)).includes(part));
+    const having = part => tasks.filter(task => wordsOf(task).includes(part));
     const whole = having(` ${word} `);
     tasks = whole.length ? whole : having(/^\d+:/.test(word) ? ` ${word}` : word);
   }
@@ -31,6 +45,15 @@ function search(gantt, typed) {
 function typedMinutes(text) {
   const [, sign, hours, minutes = 0] = text.trim().match(/^(-?)(\d\d??)(?:[:.,]?([0-5]\d))?$/) ?? [];
   return (sign ? -1 : 1) * (hours * 60 + +minutes);
+}
+
+// The hours to show once one end of them is typed. "23:00 to 1:00" ends on the next morning.
+// Where one end passes the other in any other way, the other gives way.
+function typedHours(end, time, [from, to], [first, last]) {
+  if (time < first - 60 && time + DAY < last) time += DAY; // only the coming night has that time
+  if (end === "from") return [time, time < to ? to : to < DAWN && time >= DAY / 2 ? to + DAY : time + 120];
+  if (time <= from && (time < DAWN || time + DAY - from <= DAY / 2)) time += DAY;
+  return [time > from ? from : time - 120, time];
 }
 
 // A pair of lanes is never split.
@@ -44,14 +67,15 @@ function inPages(lanes) {
   return pages;
 }
 
-function setUpGantt(box) {
+// Rows of tables lead to the page's first chart, whose `position` is 0.
+function setUpGantt(box, position) {
   const gantt = readGantt(JSON.parse(box.querySelector("script").textContent));
   const part = selector => box.querySelector(selector), control = name => part(`[name=${name}]`);
   const chart = part(".chart"), config = { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false };
   const plural = noun => noun.replace(/y$/, "ie") + "s";
   const counted = (count, noun) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural(noun)}`;
   const pairsIn = lanes => new Set(lanes.map(lane => lane.pair)).size;
-  let hours = gantt.day, page = 0, found = null, clicked, fromRow;
+  let hours = gantt.day, page = 0, found = null, clicked, fromRow, pointer;
 
   const isOut = each => each.end >= hours[0] && each.start <= hours[1];
 
@@ -88,6 +112,8 @@ function setUpGantt(box) {
   function select(these) {
     [found, page] = [these, 0];
     part(".details").hidden = true;
+    const owners = new Set(these?.lanes.map(lane => lane.owner).filter(Boolean));
+    showList(box, gantt, owners.size === 1 ? [...owners][0] : null);
     if (!lanes().length) hours = gantt.day; // what was found may lie at another time of day
     draw();
   }
@@ -99,6 +125,12 @@ function setUpGantt(box) {
     select({ tasks, lanes: [] });
   }
 
+  function listDay(owner) {
+    control("find").value = "";
+    hours = gantt.day;
+    select(owner ? { tasks: [], lanes: gantt.lanes.filter(lane => lane.owner === owner) } : null);
+  }
+
   function zoom(span) {
     if (span[1] - span[0] >= 1) [hours, page] = [span, 0];
     draw();
@@ -107,7 +139,11 @@ function setUpGantt(box) {
   control("side").hidden = !gantt.lanes.some(lane => lane.side === "today");
   if (gantt.compared) control("order").options[0].text = "Changed first";
   else if (!gantt.pairs.some(pair => pair.lateness)) control("order").options[0].remove();
-  control("find").placeholder = `Find a route, ${gantt.block} or trip`;
+  const findable = gantt.owner === "aircraft" ? ["an aircraft", "airport", "flight"] : new Set(["a route", "place", "vehicle", gantt.block, "trip"]);
+  control("find").placeholder = `Find ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(findable)}`;
+  control("list").options[0].text = `List one ${gantt.owner}'s day…`;
+  control("list").append(...[...gantt.lists.keys()].sort(byName).map(name => new Option(name, name)));
+  control("listed").textContent = `List this ${gantt.owner}'s day`;
   control("follow").textContent = `Show only this trip's ${plural(gantt.block)}`;
   if (gantt.block === "duty") control("order").value = "start";
   part(".key").innerHTML = ganttKey(gantt);
@@ -124,24 +160,25 @@ function setUpGantt(box) {
   control("side").onchange = control("order").onchange = () => { page = 0; draw(); };
   control("previous").onclick = () => { page -= 1; draw(); };
   control("next").onclick = () => { page += 1; draw(); };
-  control("all").onclick = () => { control("find").value = ""; hours = gantt.day; select(null); };
+  control("all").onclick = () => listDay(null);
+  control("list").onchange = ({ target }) => listDay(target.value);
+  control("listed").onclick = () => { listDay(clicked.lanes.find(lane => lane.owner).owner); part(".list").scrollIntoView(); };
+  control("print").onclick = () => printList(box);
+  control("close").onclick = () => { part(".details").hidden = true; };
+  addEventListener("keydown", ({ key }) => key === "Escape" && control("close").click());
   control("follow").onclick = () => { lookAt([clicked]); box.scrollIntoView(); };
   control("back").onclick = () => { fromRow.scrollIntoView({ block: "center" }); fromRow.focus(); };
-  // Where one end passes the other, the other gives way.
-  control("from").onchange = ({ target }) => {
-    const from = typedMinutes(target.value);
-    zoom([from, from < hours[1] ? hours[1] : from + 120]);
-  };
-  control("to").onchange = ({ target }) => {
-    const to = typedMinutes(target.value);
-    zoom([to > hours[0] ? hours[0] : to - 120, to]);
-  };
-  for (const name of ["from", "to"]) control(name).onfocus = ({ target }) => target.select();
+  for (const end of ["from", "to"]) {
+    control(end).onchange = ({ target }) => zoom(typedHours(end, typedMinutes(target.value), hours, gantt.day));
+    control(end).onfocus = ({ target }) => target.select();
+  }
   for (const button of box.querySelectorAll("[data-hours]")) {
     button.onclick = () => zoom(button.dataset.hours ? button.dataset.hours.split(" ").map(hour => hour * 60) : gantt.day);
   }
   chart.on("plotly_relayout", change => "xaxis.range[0]" in change && zoom(chart.layout.xaxis.range.map(minutesAt)));
-  chart.on("plotly_doubleclick", () => zoom(gantt.day));
+  // Plotly counts a tap twice, as a touch and as a click, and so takes it for a double click.
+  chart.addEventListener("pointerdown", event => { pointer = event.pointerType; }, true);
+  chart.on("plotly_doubleclick", () => pointer === "mouse" && zoom(gantt.day));
   chart.on("plotly_click", ({ points: [point] }) => {
     clicked = gantt.tasks[point.customdata];
     part(".details span").innerHTML = point.hovertext; // users' text in it is already escaped
@@ -149,9 +186,10 @@ function setUpGantt(box) {
   });
 
   const byId = new Map(gantt.tasks.map(task => [task.id, task]));
-  for (const row of document.querySelectorAll("tr[data-tasks]")) {
-    row.onkeydown = ({ key }) => key === "Enter" && row.click();
-    row.onclick = () => {
+  for (const row of position ? [] : document.querySelectorAll("tr[data-tasks]")) {
+    row.onkeydown = ({ key, target }) => key === "Enter" && target === row && row.click();
+    row.onclick = ({ target }) => {
+      if (target.closest(".tick")) return;
       fromRow?.classList.remove("followed");
       (fromRow = row).classList.add("followed");
       lookAt(JSON.parse(row.dataset.tasks).map(id => byId.get(id)));
@@ -163,6 +201,7 @@ function setUpGantt(box) {
   // A chart cannot break across sheets of paper, so each sheet gets its own.
   addEventListener("beforeprint", () => {
     part(".sheets").replaceChildren();
+    if (document.querySelector(".printing")) return;
     for (const sheet of inPages(lanes())) {
       const { data, layout } = view(sheet, PAPER_WIDTH);
       Plotly.newPlot(part(".sheets").appendChild(document.createElement("div")), data, layout, { staticPlot: true });

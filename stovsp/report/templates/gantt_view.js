@@ -15,12 +15,12 @@ const escaped = text => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replac
 
 function readGantt({ data, layout }) {
   const { meta, ...rest } = layout;
-  const lanes = meta.lanes.map(([name, side, pair], row) => ({ name: unescaped(name), side, pair, row }));
+  const lanes = meta.lanes.map(([name, side, pair, owner], row) => ({ name: unescaped(name), side, pair, owner: unescaped(owner), row }));
   const pairs = [];
   for (const lane of lanes) (pairs[lane.pair] ??= { lanes: [], start: Infinity, end: -Infinity, lateness: 0, changed: false }).lanes.push(lane);
   const tasks = meta.tasks.map((labels, index) => {
-    const [id, routeId, route, longName, name, destination] = labels.map(unescaped);
-    return { index, id, routeId, route, longName, name, destination, lanes: [], start: Infinity, end: -Infinity };
+    const [id, routeId, route, longName, name, origin, destination] = labels.map(unescaped);
+    return { index, id, routeId, route, longName, name, origin, destination, vehicle: meta.vehicles?.[index] ?? "", lanes: [], start: Infinity, end: -Infinity };
   });
   const traces = data.map(trace => {
     const begins = (trace.base ?? trace.x).map(minutesAt), isTasks = "colorscale" in trace.marker;
@@ -42,7 +42,10 @@ function readGantt({ data, layout }) {
   }
   const earliest = Math.min(...pairs.map(pair => pair.start)), latest = Math.max(...pairs.map(pair => pair.end));
   const compared = lanes.some(lane => lane.side !== "plan");
-  return { layout: rest, block: meta.block, lanes, pairs, tasks, traces, compared, day: [Math.floor(earliest / 30) * 30, Math.floor(latest / 30) * 30 + 30] };
+  const day = [Math.floor(earliest / 30) * 30, Math.floor(latest / 30) * 30 + 30];
+  // A lane's owner is the vehicle that runs it, or the duty itself, and each owner has a list.
+  const { block, owner, header } = meta;
+  return { layout: rest, block, owner, header, lists: new Map(meta.lists), lanes, pairs, tasks, traces, compared, day };
 }
 
 function laneLabel(gantt, lane, above, longest) {
@@ -66,7 +69,7 @@ function ganttView(gantt, lanes, [from, to], marked, width) {
   });
   const ticktext = lanes.map((lane, i) => laneLabel(gantt, lane, lanes[i - 1], width < 600 ? 10 : 20));
   const letters = Math.max(0, ...ticktext.map(label => unescaped(label.replace(/<.*?>/g, "")).length));
-  const margin = { l: 8 + 6.4 * letters, r: 16, t: 24, b: gantt.layout.xaxis.title.text ? 26 : 6 };
+  const margin = { l: 8 + 6.4 * letters, r: 16, t: 24, b: 6 };
   const perMinute = (width - margin.l - margin.r) / (to - from);
   const data = gantt.traces.map(({ trace, begins, ends, isTasks }) => {
     const kept = [...trace.y.keys()].filter(i => place.has(trace.y[i]) && ends[i] >= from && begins[i] <= to);
@@ -97,11 +100,10 @@ function ganttView(gantt, lanes, [from, to], marked, width) {
   const step = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360].find(minutes => minutes * perMinute > 44) ?? 720;
   const ticks = [];
   for (let at = Math.ceil(from / step) * step; at <= to; at += step) ticks.push(at);
-  const note = { text: gantt.layout.xaxis.title.text, xref: "paper", yref: "paper", x: 1, y: 0, xanchor: "right", yanchor: "top", showarrow: false, font: { size: 11 } };
   return {
     data,
     layout: {
-      ...gantt.layout, width, margin, shapes, showlegend: false, annotations: note.text ? [note] : [],
+      ...gantt.layout, width, margin, shapes, showlegend: false,
       height: margin.t + margin.b + LANE_PIXELS * (bottom + 0.7),
       // A finger scrolls the page, so only a mouse drags to zoom.
       dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom",
@@ -118,5 +120,7 @@ function ganttKey(gantt) {
   const { showscale, colorscale, cmax } = gantt.traces.at(-1).trace.marker;
   const colours = colorscale.map(([at, colour]) => `${colour} ${100 * at}%`);
   const scale = `<span>expected lateness 0 <span class="swatch scale" style="background:linear-gradient(to right,${colours})"></span> ${cmax.toFixed(1)} min or more</span>`;
+  const zone = gantt.layout.xaxis.title.text;
+  if (zone) entries.push(`<span class="zone">The axis is in ${zone}. Other times are local.</span>`);
   return (showscale ? scale : "") + entries.join("");
 }
