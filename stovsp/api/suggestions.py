@@ -124,17 +124,18 @@ class Suggestions(FromFiles):
         }
 
     @guarded
-    def save_report(self, path: PathLike, numbers: Iterable[int] | None = None) -> None:
-        """A page with every change, and the schedule that takes those of `numbers`."""
-        from stovsp.report.day.page import day_page
-        from stovsp.report.suggestions.parts import breaches_part, suggestions_part
+    def save_report(self, path: PathLike, numbers: Iterable[int] | None = None, *, command: str = "") -> None:
+        """A page with every change, and the schedule that takes those of `numbers`.
+
+        Its ticks add `--accept` to the `command` that found the changes, or else give Python.
+        """
+        from stovsp.report.suggestions.page import Offer, suggestions_page
 
         taken = self.numbered(numbers)
         plan, together = self.accept(taken), self.against_today(taken)
         best_first = [self.against_today(range(1, last + 1)) for last in self.numbered()]
-        parts = [suggestions_part(plan.day, self.changes, taken, self.summary, best_first)]
-        parts += [breaches_part(self.breaches)] if self.breaches else []
-        write_text(Path(path), day_page(plan.prepared, plan.schedule, plan.policy, together, parts))
+        offer = Offer(self.changes, taken, self.summary, best_first, self.breaches, command)
+        write_text(Path(path), suggestions_page(plan.prepared, plan.schedule, together, offer))
 
 
 @guarded

@@ -1,6 +1,8 @@
 """The command that suggests changes to today's schedule."""
 
 import re
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +43,7 @@ def suggest(
     if out:
         plan.save(out)
     if report:
-        found.save_report(report, taken)
+        found.save_report(report, taken, command=_without_accept(sys.argv[1:], out))
     if as_json:
         more = {"accepted": taken, "rules": plan.day.rules.in_force(), "out": out}
         return print_json(found.to_dict() | more | {"against_today": together.to_dict()})
@@ -60,6 +62,16 @@ def suggest(
     if outputs:
         print(f"Wrote {' and '.join(map(str, outputs))}")
     return None
+
+
+def _without_accept(arguments: list[str], out: Path | None) -> str:
+    """The command as it was typed, since a change's number holds only under the same options."""
+    kept = [
+        argument
+        for before, argument in zip(["", *arguments], arguments, strict=False)
+        if "--accept" not in (before, argument.partition("=")[0])
+    ]
+    return shlex.join(["stovsp", *kept, *([] if out else ["--out", "accepted.csv"])])
 
 
 def _numbers(text: str) -> list[int]:

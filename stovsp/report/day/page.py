@@ -10,11 +10,11 @@ from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
 from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
 from stovsp.report.day.charging import charging_parts
-from stovsp.report.day.gantt import block_word, gantt
+from stovsp.report.day.first_screen import first_screen
 from stovsp.report.day.overnight import overnight_part
 from stovsp.report.day.tables import changes_part, dropped_part, fragile_part, late_part, moved_part
 from stovsp.report.day.words import NO_CURRENT, basis_in_words, size_in_words
-from stovsp.report.page import Item, Part, render
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.routes import routes_in_words, routes_table
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
@@ -45,24 +45,25 @@ def day_page(
     contrast: AgainstToday | None,
     extra: Sequence[Part] = (),
 ) -> str:
-    """`extra` parts stand just above the chart, to which `Item.row_tasks` links their rows."""
+    """`extra` parts follow the table that sets the plan against today."""
+    first, (against, *parts) = day_contents(prepared, schedule, policy, contrast)
+    return render_page(first, [against, *extra, *parts])
+
+
+def day_contents(
+    prepared: PreparedDay, schedule: Schedule, policy: str, contrast: AgainstToday | None
+) -> tuple[FirstScreen, list[Part | None]]:
     whole, day = prepared.day, prepared.day.without(schedule.cancelled)
     scenarios = whole.scenarios or no_delays(len(whole.tasks))
     runs = {"plan": run_whole_day(whole, schedule, scenarios)}
-    today = None if schedule.cancelled else prepared.today  # which runs other trips
-    if today:
-        runs["today"] = run_schedule(day.graph, today, scenarios)
-    lead = [*size_in_words(schedule, policy), *_standing(day, runs["plan"], contrast)]
-    if prepared.shortfall:
-        lead.append(str(prepared.shortfall))
+    if prepared.today and not schedule.cancelled:  # else it runs other trips
+        runs["today"] = run_schedule(day.graph, prepared.today, scenarios)
     changed = contrast and (contrast.changed or contrast.better or contrast.worse)
-    parts = [
-        _against_today(contrast) if contrast else None,
+    return first_screen(prepared, runs["plan"], policy, contrast), [
+        _against_today(day, contrast) if contrast else None,
         _by_route(contrast) if contrast and changed else None,
-        *extra,
         dropped_part(whole, schedule),
         late_part(day, schedule),
-        _chart(day, schedule, today),
         *charging_parts(day, runs["plan"], runs.get("today")),
         overnight_part(day, schedule),
         moved_part(day, schedule),
@@ -72,34 +73,16 @@ def day_page(
         _figures(runs, contrast),
         Part("Rules in force", [rules_in_words(day.rules.in_force())]),
     ]
-    figures = runs["plan"].figures()
-    moved = moved_in_words(figures)
-    verdict = contrast_in_words(contrast) if contrast else [moved] * bool(moved)
-    if day.scenarios and figures.get("electric_vehicles"):
-        verdict.append(charging_in_words(figures))
-    if not keeps_timetable(figures, len(day.tasks), contrast):
-        lead.insert(0, upset_by_charging(figures))
-    return render(f"Schedule for {day.name}", lead, parts, verdict)
 
 
-def _standing(day: Day, run: Performance, contrast: AgainstToday | None) -> list[str]:
-    """What the headline's figures rest on."""
-    alone = [] if contrast or day.today else [NO_CURRENT]
-    if not day.scenarios:
-        return [*alone, "The day has no delay scenarios, so nothing here says how it holds up."]
-    if contrast:
-        return [f"Delay is measured on {contrast.scored_on}."]
-    figures = run.figures()
-    return [
-        f"On the {run.scenarios.source}, {figures['on_time_share']:.1%} are on time, with "
-        f"{figures['knock_on_minutes']:,.0f} minutes of knock-on delay.",
-        *alone,
-    ]
-
-
-def _against_today(contrast: AgainstToday) -> Part:
+def _against_today(day: Day, contrast: AgainstToday) -> Part:
     basis = basis_in_words(contrast.scenarios, contrast.scored_on)
     notes = [f"{basis} {not_modelled(contrast.judged)}"]
+    if day.scenarios and day.scenarios.source is not contrast.scored_on:
+        notes.append(
+            "The chart's colours, and the figures of single trips, are measured on the "
+            f"{day.scenarios.source}."
+        )
     return Part("The plan against today", [], [Item(table=filled(contrast_table(contrast)))], notes)
 
 
@@ -119,15 +102,6 @@ def _by_route(contrast: AgainstToday) -> Part | None:
             f"workbook has all {len(routes):,}."
         )
     return Part("By route", routes_in_words(contrast), [Item(table=routes_table(shown))], notes)
-
-
-def _chart(day: Day, schedule: Schedule, today: Schedule | None) -> Part:
-    block = block_word(day, schedule)
-    text = [f"Each row is a {block}, with today's above and the plan's below."]
-    notes = ["Click a trip for its details. A click on a trip's row in a table shows it here."]
-    if day.scenarios:
-        notes[0] += f" From here on, delay is measured on the {day.scenarios.source}."
-    return Part("Schedule", text if today else [], [Item(chart=gantt(day, schedule, today))], notes)
 
 
 def _figures(runs: dict[str, Performance], contrast: AgainstToday | None) -> Part:

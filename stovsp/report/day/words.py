@@ -1,10 +1,17 @@
 """What a day's page and its workbook both say of a plan."""
 
+from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.schedule import Schedule
 from stovsp.report.words import counted
 
 NO_CURRENT = "The day has no current schedule to set it against."
+
+
+def day_in_words(day: Day) -> str:
+    """Its name, and its date unless the name has that."""
+    date = str(day.rules.date or "")
+    return day.name if date in day.name else f"{day.name}, {date}"
 
 
 def size_in_words(schedule: Schedule, policy: str) -> list[str]:

@@ -4,15 +4,17 @@ from stovsp.drivers.duties import Duties
 from stovsp.drivers.on_the_day import OnTheDay
 from stovsp.problem.day import Day
 from stovsp.problem.schedule import Schedule
+from stovsp.report.day.words import day_in_words
 from stovsp.report.duties import tables, words
 from stovsp.report.duties.chart import duties_chart
 from stovsp.report.duties.rows import hours_text
-from stovsp.report.page import Item, Part, render
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.trip_words import axis_zone
 from stovsp.report.words import KeyFigure, rules_in_words
 from stovsp.study.staffing import Staffing
 
 _ROWS = 15
+_CHART = "Each row is a duty. Click a bar for its details."
 _TERMS = {
     "dut(y|ies)": "A duty is one driver's day.",
     "knock-on": "Knock-on is the minutes that trips leave late as they wait for a bus or a driver.",
@@ -26,10 +28,12 @@ def duties_page(day: Day, duties: Duties, on_the_day: OnTheDay | None) -> str:
     figures = tables.figures(duties) | tables.figures_on_the_day(on_the_day)
     breaches = tables.breaches(duties)
     lateness = on_the_day.run.lateness.mean(axis=1) if on_the_day else None
-    opening = Part(
-        "",
-        items=[Item(chart=duties_chart(duties, axis_zone(day), lateness))],
+    first = FirstScreen(
+        title=f"Drivers' duties for {day_in_words(day)}",
+        answer=words.answer(figures, len(breaches)),
         key_figures=_key(figures),
+        chart=Item(_CHART, duties_chart(duties, axis_zone(day), lateness)),
+        notes=[words.basis(on_the_day)] if on_the_day else [],
     )
     broken = Item(table=(["breach", "rule"], breaches[["breach", "rule"]].values.tolist()))
     notes = [words.search_note(duties)] if duties.found else []
@@ -42,13 +46,7 @@ def duties_page(day: Day, duties: Duties, on_the_day: OnTheDay | None) -> str:
         ),
         Part("Work rules in force", [rules_in_words(rules)]),
     ]
-    lead = [words.answer(figures, len(breaches))]
-    return render(f"Drivers' duties for {_whose(day)}", lead, parts, (), opening, terms=_TERMS)
-
-
-def _whose(day: Day) -> str:
-    date = str(day.rules.date or "")
-    return day.name if date in day.name else f"{day.name}, {date}"
+    return render_page(first, parts, terms=_TERMS)
 
 
 def _key(figures: dict[str, float]) -> list[KeyFigure]:
@@ -60,7 +58,7 @@ def _key(figures: dict[str, float]) -> list[KeyFigure]:
     else:
         shown["hours of overtime"] = f"{figures['overtime_hours']:,.1f}"
         shown["changes of vehicle"] = f"{figures['vehicle_changes']:,}"
-    return [KeyFigure(label, value, "", "") for label, value in shown.items()]
+    return [KeyFigure(label, value) for label, value in shown.items()]
 
 
 def _late_days(day: OnTheDay) -> Part:

@@ -1,10 +1,9 @@
 """The page for a controller: what to order now, and what it will do to the rest of the day."""
 
 from stovsp.dispatch.replanning.replan import Replanned
-from stovsp.report.page import Item, Part, render
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.replans import orders, words
 from stovsp.report.replans.chart import SHOWN, replan_chart, troubled_vehicles
-from stovsp.report.terms import TERMS
 from stovsp.report.words import counted
 from stovsp.study.replans import figures
 
@@ -15,7 +14,15 @@ _LATE_ROWS = 60
 def replan_page(found: Replanned, dispatcher: str) -> str:
     sides, changes = figures(found), orders.changes_of(found)
     vehicles = troubled_vehicles(found)
-    verdict = orders.first_deadline(changes), words.what_gets_worse(sides)
+    key = "A bar has its minutes late: at its start or, once it has left, at its end."
+    first = FirstScreen(
+        title=words.title(found),
+        answer=words.finding(found, sides),
+        key_figures=words.key_figures(sides),
+        chart=_chart(found, vehicles),
+        notes=[key * bool(vehicles), words.what_gets_worse(sides)],
+        warnings=[orders.first_deadline(changes)],
+    )
     parts = [
         _orders(found, changes),
         _dropped(found),
@@ -24,22 +31,14 @@ def replan_page(found: Replanned, dispatcher: str) -> str:
         _other_vehicles(found, vehicles[SHOWN:]),
         Part("Notes", words.notes(found, dispatcher, sides)),
     ]
-    return render(
-        words.title(found),
-        [words.finding(found, sides)],
-        parts,
-        [line for line in verdict if line],
-        opening=_opening(found, vehicles),
-    )
+    return render_page(first, parts)
 
 
-def _opening(found: Replanned, vehicles: list[str]) -> Part | None:
+def _chart(found: Replanned, vehicles: list[str]) -> Item | None:
     if not vehicles:
         return None
     which = f"The first {SHOWN} of {len(vehicles):,}" if vehicles[SHOWN:] else "The"
-    caption = f"{which} vehicles that are out, changed or late"
-    key = "A bar has its minutes late: at its start or, once it has left, at its end."
-    return Part("", [f"{TERMS['knock-on']} {key}"], [Item(caption, replan_chart(found))])
+    return Item(f"{which} vehicles that are out, changed or late", replan_chart(found))
 
 
 def _orders(found: Replanned, changes: list[orders.Change]) -> Part | None:

@@ -7,13 +7,14 @@ from stovsp.dispatch.replanning.replan import Replanned
 from stovsp.dispatch.work import notice_minutes
 from stovsp.learning.intervals import Estimate
 from stovsp.report.replans.clock import hub_time
-from stovsp.report.words import Table, counted
+from stovsp.report.words import KeyFigure, Table, counted
 from stovsp.study.contrast import direction
 from stovsp.study.figures import FIGURES, Figure
 
 Sides = Mapping[str, Mapping[str, Any]]  # the figures "before" and "after"
 
 _LISTED = 10
+_KEY_FIGURES = 6
 _LONG_WAIT = 30  # minutes, beyond which a controller might rather drop a task
 _OF_SERVICE = {
     "knock_on_minutes": Figure("knock-on minutes to come", ",.0f"),
@@ -75,13 +76,28 @@ def how_to_give(found: Replanned) -> str:
     return f"The orders rely on one another: if you leave one out, plan again.{clocks}"
 
 
+def key_figures(sides: Sides) -> list[KeyFigure]:
+    """What riders will see, and then whatever else gets worse."""
+    shown = []
+    for name in sorted(_listed(sides), key=lambda name: name not in _OF_SERVICE):
+        before, after, verdict = _compared(name, sides)
+        if name in _OF_SERVICE or verdict == "worse":
+            label = _FIGURES[name].label
+            shown.append(KeyFigure(label, after, before, verdict, against="left alone"))
+    return shown[:_KEY_FIGURES]
+
+
 def figures_table(sides: Sides) -> Table:
-    rows = [
-        [_FIGURES[name].label, *_compared(name, sides)]
+    rows = [[_FIGURES[name].label, *_compared(name, sides)] for name in _listed(sides)]
+    return ["", "left alone", "new plan", ""], rows
+
+
+def _listed(sides: Sides) -> list[str]:
+    return [
+        name
         for name, before in sides["before"].items()
         if before or sides["after"][name] or name == "knock_on_minutes"
     ]
-    return ["", "left alone", "new plan", ""], rows
 
 
 def _compared(name: str, sides: Sides) -> tuple[str, str, str]:

@@ -1,1 +1,1 @@
-"""Suggested changes in words and as parts of a day's page."""
+"""Suggested changes in words and as a page."""

@@ -1,5 +1,5 @@
 // The controls of a Gantt chart: find, zoom, turn pages, follow a table's row, and print.
-const LANES_A_PAGE = 30;
+const LANES_A_PAGE = 20, LANES_A_SHEET = 30;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const ORDERS = {
   lateness: (a, b) => b.changed - a.changed || b.lateness - a.lateness,
@@ -57,11 +57,11 @@ function typedHours(end, time, [from, to], [first, last]) {
 }
 
 // A pair of lanes is never split.
-function inPages(lanes) {
+function inPages(lanes, most = LANES_A_PAGE) {
   const pages = [[]];
   lanes.forEach((lane, i) => {
     const needed = lanes[i + 1]?.pair === lane.pair ? 2 : 1;
-    if (pages.at(-1).length + needed > LANES_A_PAGE) pages.push([]);
+    if (pages.at(-1).length + needed > most) pages.push([]);
     pages.at(-1).push(lane);
   });
   return pages;
@@ -202,7 +202,7 @@ function setUpGantt(box, position) {
   addEventListener("beforeprint", () => {
     part(".sheets").replaceChildren();
     if (document.querySelector(".printing")) return;
-    for (const sheet of inPages(lanes())) {
+    for (const sheet of inPages(lanes(), LANES_A_SHEET)) {
       const { data, layout } = view(sheet, PAPER_WIDTH);
       Plotly.newPlot(part(".sheets").appendChild(document.createElement("div")), data, layout, { staticPlot: true });
     }
