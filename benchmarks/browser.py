@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from playwright.sync_api import sync_playwright
 
@@ -13,19 +13,26 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 
 @contextmanager
-def opened(path, width=1100, height=900, touch=False):
-    """The page, and a list of its console errors and its requests for anything but itself."""
+def launched():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
-        page, url, faults = (
-            browser.new_page(viewport={"width": width, "height": height}, has_touch=touch),
-            path.resolve().as_uri(),
-            [],
-        )
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def opened(path, width=1100, height=900, touch=False, browser=None):
+    """The page, and a list of its console errors and its requests for anything but itself.
+
+    It has a browser to itself, unless it is given one that is `launched`.
+    """
+    with nullcontext(browser) if browser else launched() as browser:
+        page = browser.new_page(viewport={"width": width, "height": height}, has_touch=touch)
+        url, faults = path.resolve().as_uri(), []
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", lambda request: request.url != url and faults.append(request.url))
         page.goto(url)
         page.wait_for_function("[...document.querySelectorAll('.chart')].every(c => c.data)")
         yield page, faults
-        browser.close()
+        page.close()

@@ -33,16 +33,19 @@ FILES = {
 }
 
 
-@pytest.fixture
-def planned(tmp_path):
-    write_files(tmp_path, **FILES)
-    day = stovsp.read_day(tmp_path)
+def charged_schedule(day):
     ids = day.tasks.ids
     ours = np.isin(ids, ["a", "b"])
-    return day, assigned(
+    return assigned(
         ids, np.where(ours, "V", ids), depot=np.where(ours, "Far", "Near"),
         charge_at=np.where(ids == "a", PLUG, ""),
     )  # fmt: skip
+
+
+@pytest.fixture
+def planned(tmp_path):
+    day = stovsp.read_day(write_files(tmp_path, **FILES))
+    return day, charged_schedule(day)
 
 
 def test_the_charge_and_the_load_are_those_worked_by_hand(planned):
@@ -88,24 +91,6 @@ def test_the_chart_has_the_vehicles_own_garage_and_its_way_to_the_charger(planne
     assert bars["charging"] == [("09:05", 20)]
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
-def test_a_phone_turns_to_the_other_vehicles(planned, tmp_path):
-    day, schedule = planned
-    (path := tmp_path / "day.html").write_text(
-        day_page(PreparedDay(day), schedule, "test", None), "utf-8"
-    )
-    with opened(path, width=390) as (page, faults):
-        chart = page.get_by_role("img", name="Charge", exact=True)
-        assert len(chart.locator(".ytick").all()) == 15
-        chart.locator(".updatemenu-header").click()
-        chart.locator(".updatemenu-dropdown-button").last.click()
-        chart.locator(".ytick").nth(2).wait_for(state="detached")
-        assert chart.locator(".ytick").count() == 2
-        assert page.get_by_text(f"{PLUG}, 60 kW").count() == 1
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
-        assert faults == []
-
-
 def electric_study(folder, battery_kwh, setting, values, rule=""):
     """One sweep of the day that is in `folder`."""
     text = (
@@ -143,7 +128,7 @@ def test_a_plan_that_charging_makes_late_is_not_the_headline(tmp_path, caplog):
     rules = {"battery_kwh": 60, "kwh_per_km": 1, "assume": ["mean=5% spread=5%"]}
     stovsp.schedule(day, rules=rules).save(tmp_path / "day.html")
     assert "cannot keep its timetable" in caplog.text
-    assert '">The plan cannot keep' in (tmp_path / "day.html").read_text("utf-8")
+    assert '"verdict">The plan cannot keep' in (tmp_path / "day.html").read_text("utf-8")
     asked = electric_study(tmp_path, 60, "battery_kwh", [120], "fewest_vehicles = true")
     lead, _, figures, steps = asked.summary["finding"][:4]
     assert "needs 2 vehicles, all electric, to have no more knock-on than today" in lead

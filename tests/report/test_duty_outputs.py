@@ -1,4 +1,4 @@
-"""The cards and the page of a day's duties."""
+"""The cards of a day's duties."""
 
 import openpyxl
 import pandas as pd
@@ -11,8 +11,7 @@ from tests.helpers import task, tiny_day
 NAME = "=<b>1</b>"
 
 
-@pytest.fixture(scope="module")
-def plan():
+def checked_duties():
     rows = [
         task("A", 360, 480, "X", "Y", route="7", current_vehicle="a", origin_name="Hub"),
         task("B", 535, 640, "Y", "X", route="7", current_vehicle="b", destination_name="Hub"),
@@ -33,7 +32,8 @@ def plan():
     return stovsp.duties(day, None, "generic", check=duties)
 
 
-def test_each_duty_has_a_card_on_a_page_of_its_own_and_the_workbook_reads_back(plan, tmp_path):
+def test_each_duty_has_a_card_on_a_page_of_its_own_and_the_workbook_reads_back(tmp_path):
+    plan = checked_duties()
     plan.save(path := tmp_path / "duties.xlsx")
     sheet = openpyxl.load_workbook(path)["cards"]
     rows = [[cell for cell in row if cell] for row in sheet.iter_rows(min_row=2, values_only=True)]
@@ -49,17 +49,3 @@ def test_each_duty_has_a_card_on_a_page_of_its_own_and_the_workbook_reads_back(p
     (page,) = sheet.row_breaks.brk
     assert sheet.cell(page.id + 1, 1).value == "Duty D2"
     assert stovsp.duties(plan.day, None, "generic", check=path).figures == plan.figures
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
-def test_the_page_opens_with_its_figures_and_chart_on_a_phone(plan, tmp_path):
-    plan.save(path := tmp_path / "duties.html")
-    with opened(path, 390, 800, touch=True) as (page, faults):
-        assert page.inner_text("h1") == "Drivers' duties for <i>Town"
-        assert page.locator(".key-figures b").all_inner_texts()[:2] == ["2", "12.0"]
-        assert page.locator(".gantt > .chart").bounding_box()["y"] < 600
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        assert page.inner_text(".status") == "2 duties"
-        page.click("tr[data-tasks]")
-        assert page.locator(".ytick text").all_text_contents() == [NAME]
-        assert faults == []
