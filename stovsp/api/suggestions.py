@@ -124,7 +124,9 @@ class Suggestions(FromFiles):
         }
 
     @guarded
-    def save_report(self, path: PathLike, numbers: Iterable[int] | None = None, *, command: str = "") -> None:
+    def save_report(
+        self, path: PathLike, numbers: Iterable[int] | None = None, *, command: str = ""
+    ) -> None:
         """A page with every change, and the schedule that takes those of `numbers`.
 
         Its ticks add `--accept` to the `command` that found the changes, or else give Python.

@@ -12,6 +12,16 @@ from stovsp.report.terms import TERMS
 from stovsp.report.words import KeyFigure, Table
 
 
+@dataclass(frozen=True)
+class Ticks:
+    """A box on each row of a table. The ticked rows' numbers, from 1, go into a command."""
+
+    ticked: Sequence[int]
+    caption: str
+    before: str
+    after: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Item:
     """A caption over one chart, table or listing. `half` items sit two abreast on a wide screen.
@@ -28,6 +38,7 @@ class Item:
     half: bool = False
     row_tasks: Sequence[Sequence[str]] = ()
     scrolls: bool = False
+    ticks: Ticks | None = None
 
 
 @dataclass(frozen=True, eq=False)

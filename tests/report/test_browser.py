@@ -3,10 +3,8 @@
 Each kind is a class that makes its page from tiny inputs, and inherits the test of `EveryPage`.
 """
 
-import json
 import shlex
 
-import pandas as pd
 import pytest
 
 import stovsp
@@ -19,7 +17,6 @@ from tests.report import browsing
 from tests.report.browsing import CUT_OFF, DESK, PHONE, Run, gantt, labelled, lane_labels, listed
 from tests.report.test_charging import FILES, PLUG, charged_schedule
 from tests.report.test_duty_outputs import NAME, checked_duties
-from tests.studies import SMALL, study_file
 from tests.study.test_suggestions import CROSSED
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")

@@ -6,15 +6,12 @@ import numpy as np
 import pytest
 
 import stovsp
-from benchmarks.browser import CHROMIUM, opened
 from stovsp.problem.garages import Charger
 from stovsp.problem.scenarios import no_delays
 from stovsp.problem.schedule import assigned
 from stovsp.report.day.charging import charge_line, charging_parts
 from stovsp.report.day.gantt import gantt
-from stovsp.report.day.page import day_page
 from stovsp.simulation.metrics import run_schedule
-from stovsp.solvers.prepared import PreparedDay
 from tests.helpers import write_files
 from tests.studies import study_file
 

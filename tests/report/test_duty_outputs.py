@@ -2,10 +2,8 @@
 
 import openpyxl
 import pandas as pd
-import pytest
 
 import stovsp
-from benchmarks.browser import CHROMIUM, opened
 from tests.helpers import task, tiny_day
 
 NAME = "=<b>1</b>"

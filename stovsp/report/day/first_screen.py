@@ -69,7 +69,9 @@ def against_today_in_words(day: Day, contrast: AgainstToday, subject: str) -> st
 
 def _knock_on(contrast: AgainstToday) -> str:
     today, plan = contrast.today[KNOCK_ON], contrast.plan[KNOCK_ON]
-    if not contrast.notable([name for name in contrast.better + contrast.worse if name == KNOCK_ON]):
+    if not contrast.notable(
+        [name for name in contrast.better + contrast.worse if name == KNOCK_ON]
+    ):
         return "makes no clear difference to knock-on delay"
     amount = f"{abs(plan / today - 1):,.0%}" if today else ""
     if amount in ("", "0%", "100%"):

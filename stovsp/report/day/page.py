@@ -8,28 +8,25 @@ import pandas as pd
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind, no_delays
 from stovsp.problem.schedule import Schedule
-from stovsp.report.contrast import contrast_in_words, contrast_table, moved_in_words
+from stovsp.report.contrast import contrast_table
 from stovsp.report.day.charging import charging_parts
 from stovsp.report.day.first_screen import first_screen
 from stovsp.report.day.overnight import overnight_part
 from stovsp.report.day.tables import changes_part, dropped_part, fragile_part, late_part, moved_part
-from stovsp.report.day.words import NO_CURRENT, basis_in_words, size_in_words
+from stovsp.report.day.words import basis_in_words
 from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.routes import routes_in_words, routes_table
 from stovsp.report.style import add_line, chart, look, plain
 from stovsp.report.trip_words import route_name, start_place
 from stovsp.report.words import (
-    charging_in_words,
     figures_table,
     filled,
     not_modelled,
     rules_in_words,
     transposed,
-    upset_by_charging,
 )
 from stovsp.simulation.metrics import Performance, run_schedule
 from stovsp.solvers.prepared import PreparedDay
-from stovsp.study.contrast import keeps_timetable
 from stovsp.study.figures import DELAY_FIGURES, FIGURES
 from stovsp.study.today import AgainstToday
 from stovsp.study.whole_day import run_whole_day

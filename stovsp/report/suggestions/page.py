@@ -10,7 +10,6 @@ from stovsp.report.day.first_screen import against_today_in_words
 from stovsp.report.day.page import day_contents
 from stovsp.report.day.words import day_in_words
 from stovsp.report.page import Item, Part, Ticks, render_page
-from stovsp.solvers.prepared import PreparedDay
 from stovsp.report.suggestions.chart import savings_chart
 from stovsp.report.suggestions.words import (
     accepted_in_words,
@@ -18,6 +17,7 @@ from stovsp.report.suggestions.words import (
     effects_in_words,
     minutes_in_words,
 )
+from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.suggestions.changes import Change
 from stovsp.study.today import AgainstToday
 
