@@ -11,6 +11,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.new_ids import commonest_style, new_ids
 from stovsp.problem.schedule import NONE, Schedule, unused_name
 from stovsp.problem.stops import housed, types_as_run
+from stovsp.problem.timetable import Timetable
 
 
 def named_schedule(day: Day, schedule: Schedule) -> Schedule:
@@ -111,6 +112,8 @@ def _vehicle_names(day: Day, schedule: Schedule) -> dict[int, str]:
                 if i not in names and here and vehicle.type == types[first]:
                     names[i] = vehicle.id
                     break
+    elif day.rules.holds_today and day.is_flown and day.today:
+        names = _by_overnight_place(tasks, day.today, blocks)
     elif day.rules.holds_today and not day.rules.chain_blocks:
         # A vehicle is where it spent the night, so it goes by the task that it begins with.
         names = _inherited([block[:1] for block in blocks], tasks.todays_vehicle)
@@ -122,6 +125,23 @@ def _vehicle_names(day: Day, schedule: Schedule) -> dict[int, str]:
         names = _whole(blocks, tasks.todays_vehicle) or _whole(blocks, tasks.current_vehicle)
     prefix = "extra-" if day.vehicles else "V"
     return _filled(names, len(blocks), prefix, {vehicle.id for vehicle in day.vehicles})
+
+
+def _by_overnight_place(tasks: Timetable, today: Schedule, runs: list[list[int]]) -> dict[int, str]:
+    """Each run gets one of today's aircraft of its type that spent the night where it begins.
+
+    That is the one that begins with the same flight, or else the one that has most of its flights.
+    """
+    own = tasks.todays_vehicle
+    starts = list(zip(tasks.origin, tasks.vehicle_type, strict=True))
+    waiting = {int(first): own[first] for first in today.first if own[first]}
+    names = {i: waiting.pop(run[0]) for i, run in enumerate(runs) if run[0] in waiting}
+    for i, run in enumerate(runs):
+        there = [first for first in waiting if starts[first] == starts[run[0]]]
+        if i not in names and there:
+            flown = Counter(own[run])
+            names[i] = waiting.pop(max(there, key=lambda first: flown[own[first]]))
+    return names
 
 
 def _whole(runs: list[list[int]], own: np.ndarray) -> dict[int, str]:

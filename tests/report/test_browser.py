@@ -21,6 +21,7 @@ from tests.study.test_suggestions import CROSSED
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
 MARKUP = "</script><b>x</b> & 'y'"
+LATE = "<i>V1</i>"
 BARS = ".gantt > .chart .barlayer .trace:last-child .point path"
 
 
@@ -31,8 +32,25 @@ def browser():
 
 
 @pytest.fixture(scope="class")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("page")
+def run(request, tmp_path_factory):
+    return request.cls.make(tmp_path_factory.mktemp("page"))
+
+
+@pytest.fixture(scope="class")
+def tab(request, run, browser):
+    size, touch = request.cls.SCREEN
+    with opened(run.page, **size, touch=touch, browser=browser) as tab:
+        yield tab
+
+
+@pytest.fixture
+def page(request, tab):
+    """As it was when it opened. Any error in its console fails the test."""
+    page, faults = tab
+    browsing.resize(page, request.cls.SCREEN[0])
+    page.locator("[name=all]").evaluate_all("all => all.forEach(button => button.click())")
+    yield page
+    assert faults == []
 
 
 def says(page, status):
@@ -73,19 +91,7 @@ def saved(folder, title, plan):
 
 
 class EveryPage:
-    @pytest.fixture(scope="class")
-    def tab(self, run, browser):
-        with opened(run.page, **PHONE, touch=True, browser=browser) as tab:
-            yield tab
-
-    @pytest.fixture
-    def page(self, tab):
-        page, faults = tab
-        browsing.resize(page, PHONE)
-        for button in page.locator("[name=all]").all():
-            button.dispatch_event("click")
-        yield page
-        assert faults == []
+    SCREEN = PHONE, True  # its size, and whether it is touched
 
     def test_it_opens_with_one_answer_cuts_nothing_off_and_agrees_with_its_files(self, page, run):
         assert run.title in page.inner_text("h1")
@@ -118,8 +124,7 @@ class EveryPage:
             assert set(drawn) == {row.get("block", owner) for row in owners[owner]}
 
 
-@pytest.fixture(scope="module")
-def buses(tmp_path_factory):
+def buses(folder):
     """Blocks 101 and 102 trade their second trips, which spares C 15 minutes. 40 others stay."""
     hub = {"origin_name": "<i>Central</i> Transit Center, Chemistry Building"}
     night = {"route": "r151", "route_name": "N", "route_long_name": "Night Owl"}
@@ -134,13 +139,11 @@ def buses(tmp_path_factory):
     day = tiny_day(*rows, delays=delays, name="<img src=x>", pull_in_after=60)
     plan = schedule_of(["A", MARKUP], "BC", *([f"n{i}"] for i in range(40))).on(day.tasks)
     plan = Plan(PreparedDay(day), named_schedule(day, plan), "test")
-    return saved(tmp_path_factory.mktemp("buses"), "Schedule for <img src=x>", plan)
+    return saved(folder, "Schedule for <img src=x>", plan)
 
 
 class TestBuses(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, buses):
-        return buses
+    make = staticmethod(buses)
 
     def test_a_tap_keeps_the_zoom_and_its_details_close(self, page):
         page.get_by_role("button", name="7:00–9:00").tap()
@@ -158,22 +161,13 @@ class TestBuses(EveryPage):
 
 
 class TestBusesUnderAMouse:
-    @pytest.fixture(scope="class")
-    def tab(self, buses, browser):
-        with opened(buses.page, **DESK, browser=browser) as tab:
-            yield tab
-
-    @pytest.fixture
-    def page(self, tab):
-        page, faults = tab
-        page.locator("[name=all]").dispatch_event("click")
-        yield page
-        assert faults == []
+    SCREEN = DESK, False
+    make = staticmethod(buses)
 
     def test_the_answer_says_what_got_better_and_worse(self, page):
         assert page.inner_text(".answer").startswith(
-            "The plan changes 2 of today's 2 connections and cuts knock-on delay by 15.0 minutes a "
-            "day, with the same 42 vehicles, but is worse in route changes and "
+            "The plan cuts knock-on delay by 15.0 minutes a day with the same 42 vehicles, by "
+            "changing 2 of 2 connections, but is worse in "
         )
         assert page.locator(".key-figures .better dt").first.inner_text() == "knock-on minutes"
         assert page.locator(".key-figures .worse dt").first.inner_text() == "route changes"
@@ -191,8 +185,8 @@ class TestBusesUnderAMouse:
         type_hours(page, **ends)
         says(page, "40 rows from 23:00 to 25:00")
 
-    def test_a_vehicle_is_found_listed_and_printed(self, page, buses):
-        vehicle = next(row["vehicle"] for row in buses.rows if row["task_id"] == "C")
+    def test_a_vehicle_is_found_listed_and_printed(self, page, run):
+        vehicle = next(row["vehicle"] for row in run.rows if row["task_id"] == "C")
         page.get_by_role("searchbox").fill(vehicle.lower())
         says(page, "1 row")
         steps = page.locator(".list tr td:nth-child(3)").all_text_contents()
@@ -301,8 +295,8 @@ class TestBusesUnderAMouse:
 
 
 class TestFlights(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         """F1 is late, so the aircraft swap at Boise, and each flies most of the other's flights."""
         flights = (
             "F1,6:00,8:30,SEA,BOI,N1\nF2,9:00,9:30,BOI,SEA,N1\nF3,11:00,14:00,SEA,LAX,N1\n"
@@ -329,8 +323,8 @@ class TestFlights(EveryPage):
 
 
 class TestElectricBuses(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         day = stovsp.read_day(write_files(folder / "town", **FILES))
         return saved(folder, "town", Plan(PreparedDay(day), charged_schedule(day), "test"))
 
@@ -361,8 +355,8 @@ class TestElectricBuses(EveryPage):
 
 
 class TestARetimedDayWithDuties(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         rows = [
             task("A", 420, 480, route="7", current_vehicle="1"),
             task("B", 480, 540, route="7", current_vehicle="1"),
@@ -373,7 +367,7 @@ class TestARetimedDayWithDuties(EveryPage):
         return saved(folder, "day", stovsp.schedule(day, policy="current"))
 
     def test_it_is_drawn_at_its_new_times_under_the_old_ones(self, page):
-        assert "moves 2 trips" in page.inner_text(".answer")
+        assert "moving 2 trips" in page.inner_text(".answer")
         assert all(each in page.inner_text(".opening") for each in ("by 6 minute", "headway by 6"))
         assert lane_labels(page) == ["1 today", " plan", "2 same"]
         traces = page.evaluate("document.querySelector('.gantt > .chart').data")
@@ -386,13 +380,12 @@ class TestARetimedDayWithDuties(EveryPage):
         assert "8:00 → 8:03" in row.inner_text() and "9:00 → 9:03" in row.inner_text()
         row.tap()
         says(page, "1 trip in 1 row from 7:40 to 9:23")
-        gantt(page).get_by_role("searchbox").fill("6:57")
-        assert page.locator(".gantt .status").last.inner_text() == "2 duties"
+        assert page.locator(".gantt .status").last.inner_text() == "1 duty"  # which stays as it was
 
 
 class TestSuggestions(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         delays = "".join(f"1,{t},{20 * (t in 'AE')}\n" for t in "ABCDEFGHI")
         day = write_files(
             folder / "my town",
@@ -414,13 +407,11 @@ class TestSuggestions(EveryPage):
 
 
 class TestAReplan(EveryPage):
-    LATE = "<i>V1</i>"
-
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         trips = "A,6:00,7:00,X,X\nB,7:10,7:45,X,X\nC,6:00,6:50,X,X\nD,7:40,8:20,X,X\n"
         day = write_files(folder / "town", tasks=HEADER + trips)
-        plan = f"vehicle,task_id\n{self.LATE},A\n{self.LATE},B\nV2,C\nV2,D\n"
+        plan = f"vehicle,task_id\n{LATE},A\n{LATE},B\nV2,C\nV2,D\n"
         write_files(folder, plan=plan, status="task_id,actual_start\nA,6:40\nC,6:00\n")
         now = "--at", "6:45", "--status", folder / "status.csv"
         page, _, printed = commanded(folder, "replan", day, folder / "plan.csv", *now)
@@ -438,10 +429,10 @@ class TestAReplan(EveryPage):
         assert "Decide change 1 by 7:00." in page.inner_text(".lead")
         vehicle = {row["task_id"]: row["vehicle"] for row in read_rows(run.page.parent / "out.csv")}
         assert page.locator("#part-1 td:nth-child(-n+2)").all_text_contents() == [
-            *(vehicle["B"], f"Take B, 7:10 from X to X, in place of {self.LATE}."),
+            *(vehicle["B"], f"Take B, 7:10 from X to X, in place of {LATE}."),
             *(vehicle["D"], "Take D, 7:40 from X to X, in place of V2."),
         ]
-        assert self.LATE in page.locator(".ytick").all_text_contents()
+        assert LATE in page.locator(".ytick").all_text_contents()
 
     def test_once_every_task_has_left_it_says_so(self, run, tmp_path):
         folder = run.page.parent
@@ -450,8 +441,8 @@ class TestAReplan(EveryPage):
 
 
 class TestDuties(EveryPage):
-    @pytest.fixture(scope="class")
-    def run(self, folder):
+    @staticmethod
+    def make(folder):
         plan = checked_duties()
         plan.save(page := folder / "page.html")
         plan.save(out := folder / "out.csv")

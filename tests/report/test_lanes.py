@@ -87,3 +87,19 @@ def test_aircraft_fly_rotations_and_never_pull_out():
     figure = gantt(day, drawn(day, "AB")[0], day.current)
     assert figure.layout.meta["block"] == "rotation"
     assert [trace.name for trace in figure.data if "task" not in trace.name] == ["idle or layover"]
+
+
+def test_an_aircraft_begins_where_it_spent_the_night_and_its_rotation_has_its_name():
+    """N1 flies on with N2's flight, so N2 takes the one of N3's that leaves from its airport."""
+    day = tiny_day(
+        task("A", 400, 460, "P", "Q", current_vehicle="N1"),
+        task("B", 500, 560, "Q", "P", current_vehicle="N2"),
+        task("C", 600, 660, "P", "Q", current_vehicle="N2"),
+        task("D", 400, 460, "R", "Q", current_vehicle="N3"),
+        task("E", 520, 580, "Q", "R", current_vehicle="N3"),
+        clock="local",
+        no_worse=True,
+    )
+    schedule, lanes = drawn(day, "ABC", "D", "E")
+    assert schedule.blocks == {"N1": ("A", "B", "C"), "N3": ("D",), "N2": ("E",)}
+    assert all(lane.name == lane.vehicle for lane in lanes.lanes if lane.side != "today")

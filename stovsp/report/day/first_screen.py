@@ -17,7 +17,8 @@ from stovsp.study.figures import DELAY_FIGURES, FIGURES, KNOCK_ON
 from stovsp.study.today import AgainstToday
 
 _ELECTRIC = ("electric_vehicles", "lowest_charge_kwh")
-_NAMED = 2  # of the figures that get worse
+_LONGEST = 45  # characters, beyond which the figures that get worse are counted and not named
+_KEY_FIGURES = 6
 
 
 def first_screen(
@@ -32,11 +33,12 @@ def first_screen(
         str(prepared.shortfall or ""),
         f"It drops {counted(len(schedule.cancelled), 'trip')}." if schedule.cancelled else "",
     ]
-    notes = [f"The plan is that of the policy “{policy}”.", moved_in_words(figures)]
+    notes = [f"The policy is “{policy}”." * bool(policy), moved_in_words(figures)]
     if day.scenarios and figures.get("electric_vehicles"):
         notes.append(charging_in_words(figures))
     if contrast:
-        answer, shown = against_today_in_words(day, contrast, "the plan"), key_figures(contrast)
+        answer = against_today_in_words(day, contrast, "the plan")
+        shown = [*key_figures(contrast), *_long_blocks(contrast)][:_KEY_FIGURES]
         notes = [*_price(contrast), *notes]
         warnings += ["Today's blocks could not be run on these batteries."] * contrast.runs_flat
     else:
@@ -60,18 +62,19 @@ def against_today_in_words(day: Day, contrast: AgainstToday, subject: str) -> st
     if not (contrast.changed or contrast.better or contrast.worse or moves):
         return f"{capital(subject)} is today's schedule, with {fleet}."
     effect = _knock_on(contrast) if KNOCK_ON in contrast.judged else f"runs {_work(day)}"
-    means = [f"changes {contrast.changed:,} of today's {contrast.connections:,} connections"]
-    means = means * bool(contrast.changed) + [f"moves {_work(day, round(moves))}"] * bool(moves)
-    clauses = ", ".join([*means, f"and {effect}"]) if means[1:] else " and ".join([*means, effect])
+    means = []
+    if contrast.changed:
+        means.append(f"changing {contrast.changed:,} of {contrast.connections:,} connections")
+    if moves:
+        means.append(f"moving {_work(day, round(moves))}")
+    how = f", by {' and '.join(means)}" if means else ""
     assumed = "under assumed delays, " * contrast.scored_on.assumed
-    return capital(f"{assumed}{subject} {clauses}, with {fleet}{_drawbacks(contrast)}.")
+    return capital(f"{assumed}{subject} {effect} with {fleet}{how}{_drawbacks(contrast)}.")
 
 
 def _knock_on(contrast: AgainstToday) -> str:
     today, plan = contrast.today[KNOCK_ON], contrast.plan[KNOCK_ON]
-    if not contrast.notable(
-        [name for name in contrast.better + contrast.worse if name == KNOCK_ON]
-    ):
+    if KNOCK_ON not in contrast.notable(contrast.better + contrast.worse):
         return "makes no clear difference to knock-on delay"
     amount = f"{abs(plan / today - 1):,.0%}" if today else ""
     if amount in ("", "0%", "100%"):
@@ -89,14 +92,26 @@ def _drawbacks(contrast: AgainstToday) -> str:
     """Those that the rest of the sentence has not given."""
     said = ("vehicles", *DELAY_FIGURES * (KNOCK_ON in contrast.worse))
     worse = [FIGURES[name].label for name in contrast.notable(contrast.worse) if name not in said]
-    if worse[_NAMED:]:
-        worse[1:] = [counted(len(worse) - 1, "other figure")]
-    drawbacks = [f"is worse in {' and '.join(worse)}"] * bool(worse)
+    worse += [figure.label for figure in _long_blocks(contrast)]
+    named = " and ".join(worse)
+    if len(named) > _LONGEST:
+        named = counted(len(worse), "figure")
+    drawbacks = [f"in {named}"] if worse else []
     later = sum(route.verdict == "worse" for route in contrast.routes)
     if later and len(contrast.routes) > 1 and KNOCK_ON not in contrast.worse:
-        drawbacks.append(f"makes {counted(later, 'route')} later")
-    joint = "but" if KNOCK_ON not in contrast.worse else "and"
-    return f", {joint} {' and '.join(drawbacks)}" if drawbacks else ""
+        drawbacks.append(f"on {counted(later, 'route')}")
+    joint = "and" if KNOCK_ON in contrast.worse else "but"
+    return f", {joint} is worse {' and '.join(drawbacks)}" if drawbacks else ""
+
+
+def _long_blocks(contrast: AgainstToday) -> list[KeyFigure]:
+    """Only if there are more of them. No total shows it, and drivers would."""
+    long = contrast.long_blocks
+    if not long or long["plan"] <= long["today"] or "long_blocks" in contrast.worse:
+        return []
+    plan, today = long["plan"], long["today"]
+    label = f"blocks over {long['hours']:g} hours"
+    return [KeyFigure(label, f"{plan:,.0f}", f"{today:,.0f}", "worse", f"{plan - today:+,.0f}")]
 
 
 def _price(contrast: AgainstToday) -> list[str]:

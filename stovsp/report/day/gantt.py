@@ -51,7 +51,7 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
     lanes = lanes_of(day, schedule, with_today=today is not None)
     count = len(lanes.lanes)
     figure = chart(axis_zone(day), height=int(np.clip(130 + 20 * count, 300, 900)))
-    name = f"moves to another {block_word(day, schedule)}"
+    name = f"moves to another {'aircraft' if day.is_flown else block_word(day, schedule)}"
     _lines(figure, name, day, lanes, lanes.moved, CHANGE, 0.36)
     for name, sign, colour in _RETIMED:
         _lines(figure, name, day, lanes, np.sign(lanes.shift) == sign, colour, -0.52)

@@ -1,15 +1,22 @@
 """What a day's page and its workbook both say of a plan."""
 
+from collections import Counter
+
 from stovsp.problem.day import Day
 from stovsp.problem.scenarios import Kind
 from stovsp.problem.schedule import Schedule
+from stovsp.report.trip_words import start_place
 from stovsp.report.words import counted
 
 NO_CURRENT = "The day has no current schedule to set it against."
 
 
 def day_in_words(day: Day) -> str:
-    """Its name, and its date unless the name has that."""
+    """Its name and its date. A day that is named only by its date also gets its busiest place."""
+    if not any(map(str.isalpha, day.name)):
+        places = Counter(start_place(day.tasks, task) for task in range(len(day.tasks)))
+        work = "flights" if day.is_flown else "trips"
+        return f"the {work} around {places.most_common(1)[0][0]}, {day.name}"
     date = str(day.rules.date or "")
     return day.name if date in day.name else f"{day.name}, {date}"
 

@@ -45,7 +45,7 @@ def suggestions_page(
 ) -> str:
     """`schedule` takes the changes that are accepted, which do this `together`."""
     day, count = prepared.day, len(offer.changes)
-    first, parts = day_contents(prepared, schedule, "suggest", together)
+    first, parts = day_contents(prepared, schedule, "", together)
     if offer.accepted:
         subject = f"taking {accepted_in_words(offer.accepted, count)}"
         answer = against_today_in_words(day, together, subject)

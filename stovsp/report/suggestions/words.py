@@ -196,4 +196,5 @@ def _moves_in_words(change: Change, names: Sequence[str]) -> str:
 def accepted_in_words(accepted: Sequence[int], found: int) -> str:
     if len(accepted) in (0, found):
         return "every change" if accepted else "no change"
-    return f"change{'s' * (len(accepted) > 1)} {', '.join(map(str, accepted))}"
+    *others, last = map(str, accepted)
+    return f"changes {', '.join(others)} and {last}" if others else f"change {last}"
