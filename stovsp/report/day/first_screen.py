@@ -35,7 +35,7 @@ def first_screen(
     ]
     notes = [f"The policy is “{policy}”." * bool(policy), moved_in_words(figures)]
     if day.scenarios and figures.get("electric_vehicles"):
-        notes.append(charging_in_words(figures))
+        notes.append(charging_in_words(contrast.ours.means if contrast else figures))
     if contrast:
         answer = against_today_in_words(day, contrast, "the plan")
         shown = [*key_figures(contrast), *_long_blocks(contrast)][:_KEY_FIGURES]
@@ -95,7 +95,7 @@ def _drawbacks(contrast: AgainstToday) -> str:
     worse += [figure.label for figure in _long_blocks(contrast)]
     named = " and ".join(worse)
     if len(named) > _LONGEST:
-        named = counted(len(worse), "figure")
+        named = counted(len(worse), "other figure")
     drawbacks = [f"in {named}"] if worse else []
     later = sum(route.verdict == "worse" for route in contrast.routes)
     if later and len(contrast.routes) > 1 and KNOCK_ON not in contrast.worse:
@@ -107,8 +107,10 @@ def _drawbacks(contrast: AgainstToday) -> str:
 def _long_blocks(contrast: AgainstToday) -> list[KeyFigure]:
     """Only if there are more of them. No total shows it, and drivers would."""
     long = contrast.long_blocks
-    if not long or long["plan"] <= long["today"] or "long_blocks" in contrast.worse:
+    if not long or long["plan"] <= long["today"]:
         return []
+    if {"long_blocks", f"blocks_over_{long['hours']:g}_hours"} & set(contrast.worse):
+        return []  # it is judged already
     plan, today = long["plan"], long["today"]
     label = f"blocks over {long['hours']:g} hours"
     return [KeyFigure(label, f"{plan:,.0f}", f"{today:,.0f}", "worse", f"{plan - today:+,.0f}")]
@@ -118,7 +120,10 @@ def _price(contrast: AgainstToday) -> list[str]:
     """What is worse and has no key figure, and what the figures rest on."""
     _, *advice = price_in_words(contrast)
     basis = f"Delay is measured on {contrast.scored_on}." * (KNOCK_ON in contrast.judged)
-    return [also_worse(contrast), *advice, basis]
+    worse = also_worse(contrast)
+    if len(contrast.worse) > 2 * _KEY_FIGURES:
+        worse = f"In all, {len(contrast.worse)} figures are worse, as a table below shows."
+    return [worse, *advice, basis]
 
 
 def _alone(day: Day, run: Performance) -> str:

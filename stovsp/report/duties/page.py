@@ -76,7 +76,7 @@ def _late_days(day: OnTheDay) -> Part:
     if rows:
         of_rows = [tasks.ids[list(duty.pieces)].tolist() for duty in duties]
         items.append(Item("The duties most at risk", table=(header, rows), row_tasks=of_rows))
-    return Part("When vehicles run late", [words.basis(day)], items, words.notes_on_the_day(day))
+    return Part("When vehicles run late", [], items, words.notes_on_the_day(day))
 
 
 def duties_parts(day: Day, staffing: Staffing, schedule: Schedule) -> list[Part]:

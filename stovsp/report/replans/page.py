@@ -1,6 +1,7 @@
 """The page for a controller: what to order now, and what it will do to the rest of the day."""
 
 from stovsp.dispatch.replanning.replan import Replanned
+from stovsp.report.day.words import day_in_words
 from stovsp.report.page import FirstScreen, Item, Part, render_page
 from stovsp.report.replans import orders, words
 from stovsp.report.replans.chart import SHOWN, replan_chart, troubled_vehicles
@@ -9,18 +10,20 @@ from stovsp.study.replans import figures
 
 _MORE_VEHICLES = 40  # in the second chart
 _LATE_ROWS = 60
+_KEY_FIGURES = 6
 
 
 def replan_page(found: Replanned, dispatcher: str) -> str:
     sides, changes = figures(found), orders.changes_of(found)
     vehicles = troubled_vehicles(found)
     key = "A bar has its minutes late: at its start or, once it has left, at its end."
+    shown = words.key_figures(sides)
     first = FirstScreen(
-        title=words.title(found),
+        title=words.title(found, day_in_words(found.situation.day)),
         answer=words.finding(found, sides),
-        key_figures=words.key_figures(sides),
+        key_figures=shown[:_KEY_FIGURES],
         chart=_chart(found, vehicles),
-        notes=[key * bool(vehicles), words.what_gets_worse(sides)],
+        notes=[key * bool(vehicles), words.what_gets_worse(sides) * (len(shown) > _KEY_FIGURES)],
         warnings=[orders.first_deadline(changes)],
     )
     parts = [

@@ -14,7 +14,6 @@ from stovsp.study.figures import FIGURES, Figure
 Sides = Mapping[str, Mapping[str, Any]]  # the figures "before" and "after"
 
 _LISTED = 10
-_KEY_FIGURES = 6
 _LONG_WAIT = 30  # minutes, beyond which a controller might rather drop a task
 _OF_SERVICE = {
     "knock_on_minutes": Figure("knock-on minutes to come", ",.0f"),
@@ -26,9 +25,9 @@ _OF_SERVICE = {
 _FIGURES = FIGURES | _OF_SERVICE
 
 
-def title(found: Replanned) -> str:
+def title(found: Replanned, name: str = "") -> str:
     day = found.situation.day
-    return f"Re-plan of {day.name} at {hub_time(day, found.situation.now)}"
+    return f"Re-plan of {name or day.name} at {hub_time(day, found.situation.now)}"
 
 
 def finding(found: Replanned, sides: Sides) -> str:
@@ -84,7 +83,7 @@ def key_figures(sides: Sides) -> list[KeyFigure]:
         if name in _OF_SERVICE or verdict == "worse":
             label = _FIGURES[name].label
             shown.append(KeyFigure(label, after, before, verdict, against="left alone"))
-    return shown[:_KEY_FIGURES]
+    return shown
 
 
 def figures_table(sides: Sides) -> Table:

@@ -141,9 +141,10 @@ function setUpGantt(box, position) {
   else if (!gantt.pairs.some(pair => pair.lateness)) control("order").options[0].remove();
   const findable = gantt.owner === "aircraft" ? ["an aircraft", "airport", "flight"] : new Set(["a route", "place", "vehicle", gantt.block, "trip"]);
   control("find").placeholder = `Find ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(findable)}`;
-  control("list").options[0].text = `List one ${gantt.owner}'s day…`;
+  const work = gantt.owner === "duty" ? "duty" : `${gantt.owner}'s day`;
+  control("list").options[0].text = `List one ${work}…`;
   control("list").append(...[...gantt.lists.keys()].sort(byName).map(name => new Option(name, name)));
-  control("listed").textContent = `List this ${gantt.owner}'s day`;
+  control("listed").textContent = `List this ${work}`;
   control("follow").textContent = `Show only this trip's ${plural(gantt.block)}`;
   if (gantt.block === "duty") control("order").value = "start";
   part(".key").innerHTML = ganttKey(gantt);
