@@ -17,7 +17,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 # `retiming` uses the models of `backtest`.
-BENCHMARKS ?= reports city gaps no_worse like_today duties staffing clock_face priced_start suggest vilnius records positions delay_model backtest nothing_worse dispatch morning own_delay replan runtimes history retiming clock_face electric trainers safety context oracle release scale training simulator
+BENCHMARKS ?= reports picture city gaps no_worse like_today duties staffing clock_face priced_start suggest vilnius records positions delay_model backtest nothing_worse dispatch morning own_delay replan runtimes history retiming electric trainers safety context oracle release scale training simulator
 
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done

@@ -28,6 +28,7 @@ def opened(path, width=1100, height=900, touch=False, browser=None):
     """
     with nullcontext(browser) if browser else launched() as browser:
         page = browser.new_page(viewport={"width": width, "height": height}, has_touch=touch)
+        page.set_default_timeout(120_000)  # milliseconds, for a machine that is busy
         url, faults = path.resolve().as_uri(), []
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))

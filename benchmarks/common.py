@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from stovsp.learning.intervals import estimate
-from stovsp.report.page import Item, Part, render
+from stovsp.report.page import FirstScreen, Item, Part, render_page
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "benchmarks.md"
@@ -66,6 +66,6 @@ def save_charts(name, charts):
     items = [Item(caption, figure, half=True) for caption, figure in charts.items()]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "page.html")
-        path.write_text(render(name, [], [Part(name, [], items)]), encoding="utf-8")
+        path.write_text(render_page(FirstScreen(name, ""), [Part(name, [], items)]), "utf-8")
         with opened(path) as (page, _):
-            page.locator(".items").screenshot(path=ROOT / "reports" / f"{name}.png")
+            page.locator("section .items").screenshot(path=ROOT / "reports" / f"{name}.png")

@@ -111,19 +111,3 @@ def render_page(
         terms={each: known[each] for each in known if re.search(each, words, re.IGNORECASE)},
         plotly=get_plotlyjs(),
     )
-
-
-def render(
-    title: str,
-    lead: Sequence[str],
-    parts: Sequence[Part | None],
-    verdict: Sequence[str] = (),
-    opening: Part | None = None,
-    closing: Sequence[Part | None] = (),
-    terms: Mapping[str, str] | None = None,
-) -> str:
-    """As `render_page`, for a page that gives its first screen piece by piece."""
-    opening = opening or Part("")
-    chart, notes = next(iter(opening.items), None), [*opening.text, *opening.notes]
-    first = FirstScreen(title, " ".join(lead), opening.key_figures, chart, notes, verdict)
-    return render_page(first, parts, closing, terms)

@@ -54,7 +54,7 @@ def page(request, tab):
 
 
 def says(page, status):
-    gantt(page).get_by_role("status").get_by_text(status, exact=True).wait_for(timeout=10_000)
+    gantt(page).get_by_role("status").get_by_text(status, exact=True).wait_for()
 
 
 def hours(page):

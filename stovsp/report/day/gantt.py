@@ -83,7 +83,7 @@ def gantt(day: Day, schedule: Schedule, today: Schedule | None = None) -> go.Fig
         ],
         "tasks": task_index(day.tasks, schedule.shift),
         "header": HEADER,
-        "lists": list(vehicle_lists(day, lanes, graphs[0], around, with_pulls).items()),
+        "lists": list_index(vehicle_lists(day, lanes, graphs[0], around, with_pulls)),
     }
     return figure
 
@@ -106,6 +106,11 @@ def task_index(tasks: Timetable, shift: np.ndarray | None = None) -> list[list[s
         [plain(task), plain(tasks.route[i]), *(plain(name(tasks, i)) for name in names)]
         for i, task in enumerate(tasks.ids)
     ]
+
+
+def list_index(lists: dict[str, list[list[str]]]) -> list[list[Any]]:
+    """Each name with its rows, escaped as all of a figure's text is."""
+    return [[plain(name), [[*map(plain, row)] for row in rows]] for name, rows in lists.items()]
 
 
 def lateness_marker(lateness: np.ndarray, worst: float, with_scale: bool) -> dict[str, Any]:

@@ -32,7 +32,8 @@ def vehicle_lists(
     day: Day, lanes: Lanes, graph: TaskGraph, around: np.ndarray, with_pulls: bool
 ) -> dict[str, list[list[str]]]:
     """The plan's rows under `HEADER`, by vehicle. `graph` is the plan's, as it is run."""
-    pulls, lists = pulls_of(day, lanes, around), defaultdict(list)
+    pulls = pulls_of(day, lanes, around)
+    lists: dict[str, list[list[str]]] = defaultdict(list)
     planned = [i for i, lane in enumerate(lanes.lanes) if lane.side != "today"]
     for i in sorted(planned, key=lambda i: lanes.lanes[i].tasks[0]):
         lane = lanes.lanes[i]

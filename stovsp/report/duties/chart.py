@@ -5,7 +5,14 @@ import plotly.graph_objects as go
 
 from stovsp.drivers.duties import Duties
 from stovsp.problem.timetable import Timetable
-from stovsp.report.day.gantt import CHANGE, CHARGING, lateness_marker, moments, task_index
+from stovsp.report.day.gantt import (
+    CHANGE,
+    CHARGING,
+    lateness_marker,
+    list_index,
+    moments,
+    task_index,
+)
 from stovsp.report.duties.rows import Row, hours_text, place_names, rows_of
 from stovsp.report.style import chart, plain
 from stovsp.report.trip_words import route_name, trip_name
@@ -65,9 +72,9 @@ def duties_chart(duties: Duties, zone: str, lateness: np.ndarray | None = None) 
         "owner": "duty",
         "lanes": [[plain(name), "plan", lane, plain(name)] for lane, name in enumerate(names)],
         "tasks": task_index(tasks),
-        "vehicles": duties.pieces.vehicle.tolist(),
+        "vehicles": [plain(name) for name in duties.pieces.vehicle],
         "header": ["start", "end", "what", "from", "to", "id", "vehicle"],
-        "lists": list(lists.items()),
+        "lists": list_index(lists),
     }
     return figure
 

@@ -6,7 +6,8 @@ function showList(box, gantt, name) {
   if (!rows) return;
   list.querySelector("b").textContent = `The day of ${gantt.owner} ${name}`;
   const filled = cells => cells.filter((_, column) => rows.some(row => row[column]));
-  const line = (tag, cells) => `<tr>${filled(cells).map(cell => `<${tag}>${escaped(cell)}</${tag}>`).join("")}</tr>`;
+  // Users' text in the cells is already escaped.
+  const line = (tag, cells) => `<tr>${filled(cells).map(cell => `<${tag}>${cell}</${tag}>`).join("")}</tr>`;
   list.querySelector("table").innerHTML = `<thead>${line("th", gantt.header)}</thead>${rows.map(row => line("td", row)).join("")}`;
 }
 

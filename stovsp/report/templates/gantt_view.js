@@ -1,6 +1,7 @@
 // Cut a Gantt figure (see gantt.py) down to some lanes and hours. Plotly is slow past a few
 // thousand bars, so a page never hands it the whole day.
 const MIDNIGHT = Date.UTC(2000, 0, 1), LANE_PIXELS = 22, PAIR_GAP = 0.35;
+const RULER = Object.assign(document.createElement("canvas").getContext("2d"), { font: "bold 10px system-ui, sans-serif" });
 const minutesAt = moment => {
   const [, day, hour = 0, minute = 0, second = 0] = moment.match(/^([\d-]+)[T ]?(\d+)?:?(\d+)?:?([\d.]+)?/);
   return (Date.parse(day) - MIDNIGHT) / 6e4 + hour * 60 + +minute + second / 60;
@@ -20,7 +21,7 @@ function readGantt({ data, layout }) {
   for (const lane of lanes) (pairs[lane.pair] ??= { lanes: [], start: Infinity, end: -Infinity, lateness: 0, changed: false }).lanes.push(lane);
   const tasks = meta.tasks.map((labels, index) => {
     const [id, routeId, route, longName, name, origin, destination] = labels.map(unescaped);
-    return { index, id, routeId, route, longName, name, origin, destination, vehicle: meta.vehicles?.[index] ?? "", lanes: [], start: Infinity, end: -Infinity };
+    return { index, id, routeId, route, longName, name, origin, destination, vehicle: unescaped(meta.vehicles?.[index] ?? ""), lanes: [], start: Infinity, end: -Infinity };
   });
   const traces = data.map(trace => {
     const begins = (trace.base ?? trace.x).map(minutesAt), isTasks = "colorscale" in trace.marker;
@@ -45,7 +46,8 @@ function readGantt({ data, layout }) {
   const day = [Math.floor(earliest / 30) * 30, Math.floor(latest / 30) * 30 + 30];
   // A lane's owner is the vehicle that runs it, or the duty itself, and each owner has a list.
   const { block, owner, header } = meta;
-  return { layout: rest, block, owner, header, lists: new Map(meta.lists), lanes, pairs, tasks, traces, compared, day };
+  const lists = new Map(meta.lists.map(([name, rows]) => [unescaped(name), rows]));
+  return { layout: rest, block, owner, header, lists, lanes, pairs, tasks, traces, compared, day };
 }
 
 function laneLabel(gantt, lane, above, longest) {
@@ -68,8 +70,8 @@ function ganttView(gantt, lanes, [from, to], marked, width) {
     if (opens) shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, layer: "below", line: { color: "#ccc", width: 1 } });
   });
   const ticktext = lanes.map((lane, i) => laneLabel(gantt, lane, lanes[i - 1], width < 600 ? 10 : 20));
-  const letters = Math.max(0, ...ticktext.map(label => unescaped(label.replace(/<.*?>/g, "")).length));
-  const margin = { l: 8 + 6.4 * letters, r: 16, t: 24, b: 6 };
+  const widest = Math.max(0, ...ticktext.map(label => RULER.measureText(unescaped(label.replace(/<.*?>/g, ""))).width));
+  const margin = { l: 6 + widest, r: 16, t: 24, b: 6 };
   const perMinute = (width - margin.l - margin.r) / (to - from);
   const data = gantt.traces.map(({ trace, begins, ends, isTasks }) => {
     const kept = [...trace.y.keys()].filter(i => place.has(trace.y[i]) && ends[i] >= from && begins[i] <= to);
