@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
-from stovsp.problem.resources import OF_PRACTICES
+from stovsp.problem.resources import OF_PRACTICES, RESOURCES
 from stovsp.problem.rules import MOVED
-from stovsp.report.words import Table, counted
+from stovsp.report.words import Table, counted, listed
 from stovsp.study.figures import FIGURES, SLIGHT
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from stovsp.study.today import AgainstToday
 
 _WORTH_NAMING, _LIMITS_NAMED = 1.0, 4
+_PRACTICES_IN_FULL = 2
 
 
 def apart(form: str, before: float, after: float) -> str:
@@ -25,22 +26,34 @@ def apart(form: str, before: float, after: float) -> str:
 
 def changes(contrast: "Contrast", names: Collection[str], but: Collection[str] = ()) -> str:
     """As "blocks from 10 to 11; paid hours from 140.4 to 141.0"."""
-    listed = []
+    told = []
     for name in (name for name in names if name not in but):
         before, after = contrast.theirs.means[name], contrast.ours.means[name]
         form = apart(FIGURES[name].form, before, after)
-        listed.append(f"{FIGURES[name].label} from {before:{form}} to {after:{form}}")
-    return "; ".join(listed)
+        told.append(f"{FIGURES[name].label} from {before:{form}} to {after:{form}}")
+    return "; ".join(told)
 
 
-def worse_in_words(contrast: "Contrast", than: str = "", but: Collection[str] = ()) -> str:
+def brief_changes(contrast: "Contrast", names: Collection[str], but: Collection[str] = ()) -> str:
+    """As `changes`. Many figures of practices would bury the rest, so those are only named."""
+    figures = [name for name in names if name in OF_PRACTICES and name not in but]
+    if len(figures) <= _PRACTICES_IN_FULL:
+        return changes(contrast, names, but)
+    practices = dict.fromkeys(RESOURCES[name].practice.replace("_", " ") for name in figures)
+    totals = changes(contrast, names, but=(*but, *figures))
+    return "; ".join(filter(None, (totals, f"the practices of {listed(practices)}")))
+
+
+def worse_in_words(
+    contrast: "Contrast", than: str = "", but: Collection[str] = (), brief: bool = False
+) -> str:
     """`than` is such as " than today". It is empty only if nothing is worse, `but` those figures.
 
     What is too slight to matter is not listed.
     """
     worse = [name for name in contrast.worse if name not in but]
-    if listed := changes(contrast, contrast.notable(worse)):
-        return f"Worse{than}: {listed}."
+    if told := (brief_changes if brief else changes)(contrast, contrast.notable(worse)):
+        return f"Worse{than}: {told}."
     if not worse:
         return ""
     unsure = set(contrast.notable(contrast.perhaps_worse)) - set(but)
@@ -90,9 +103,9 @@ def worth_in_words(worth: Mapping[str, float]) -> str:
     dearest = sorted(
         (name for name in worth if worth[name] >= _WORTH_NAMING), key=worth.__getitem__
     )
-    listed = [f"{name} {worth[name]:,.0f}" for name in dearest[::-1][:_LIMITS_NAMED]]
+    told = [f"{name} {worth[name]:,.0f}" for name in dearest[::-1][:_LIMITS_NAMED]]
     opening = "Roughly, one more of each of these would save so many minutes of delay a day"
-    return f"{opening}: {', '.join(listed)}. --allow moves a limit." if listed else ""
+    return f"{opening}: {', '.join(told)}. --allow moves a limit." if told else ""
 
 
 def moved_in_words(figures: Mapping[str, float]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stovsp.learning.intervals import Estimate
-from stovsp.report.contrast import apart, changes, worse_in_words
+from stovsp.report.contrast import apart, brief_changes, worse_in_words
 from stovsp.report.words import KeyFigure
 from stovsp.study.contrast import Contrast, worsening
 from stovsp.study.figures import COST, FIGURES, KNOCK_ON
@@ -22,7 +22,7 @@ def key_figures(
 def also_worse(contrast: Contrast, names: Sequence[str] = MAIN, room: int = _MOST) -> str:
     """What is worse, and has no place among the key figures. It goes in a note under them."""
     shown = _shown(contrast, names, room)
-    if listed := changes(contrast, _worse(contrast), but=shown):
+    if listed := brief_changes(contrast, _worse(contrast), but=shown):
         return f"Also worse: {listed}."
     return "" if _worse(contrast) else worse_in_words(contrast)
 

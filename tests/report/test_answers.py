@@ -7,7 +7,7 @@ import pytest
 from stovsp.report.backtests.page import backtest_page
 from stovsp.report.backtests.words import finding
 from stovsp.report.comparison import savings_table
-from stovsp.report.contrast import price_in_words
+from stovsp.report.contrast import price_in_words, worse_in_words
 from stovsp.report.key_figures import also_worse, key_figures
 from stovsp.report.studies.charts import savings_chart
 from stovsp.study.backtests.results import FORECASTS, Results
@@ -53,6 +53,14 @@ def test_all_that_is_worse_is_a_key_figure_or_is_named_under_them():
     shown = [each.label for each in figures if each.verdict == "worse"]
     for label in (FIGURES[name].label for name in HELD):
         assert (label in shown) != (f"{label} from" in also_worse(found))
+
+
+def test_many_practices_that_get_worse_are_named_and_not_listed():
+    longer = {f"blocks_over_{hours}_hours": (10, 11) for hours in (8, 10, 12)}
+    found = contrast(paid_hours=(140, 154), new_interlining=(0, 9), **longer)
+    assert worse_in_words(found, brief=True) == (
+        "Worse: paid hours from 140.0 to 154.0; the practices of interlining and block lengths."
+    )
 
 
 def test_no_whisker_passes_a_saving_of_everything():

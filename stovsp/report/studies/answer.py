@@ -127,7 +127,9 @@ def _row(steps: Steps, point: Point) -> list[str]:
         step = f"{saves(point.against(before).saved)} against {label(steps, before)}"
         step = joined(f"{step}, leaving {left}.", side_effects(steps, point, before))
     if against := point.against_today:
-        today = joined(f"{saves(against.saved)}.", worse_in_words(against, but=[KNOCK_ON]))
+        today = joined(
+            f"{saves(against.saved)}.", worse_in_words(against, but=[KNOCK_ON], brief=True)
+        )
     return [name, step, today]
 
 

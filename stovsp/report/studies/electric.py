@@ -54,7 +54,7 @@ def _against_today(point: Point) -> str:
         return ""
     ours, theirs = today.ours.means, today.theirs.means
     fleet = counted(theirs["vehicles"], "vehicle", ".4g")
-    worse = worse_in_words(today, but=["charging_delay_minutes", "reserve_chance"])
+    worse = worse_in_words(today, but=["charging_delay_minutes", "reserve_chance"], brief=True)
     return joined(
         f"The plan has {ours[KNOCK_ON]:,.0f} minutes of knock-on a day. Today's schedule, which "
         f"never charges, has {theirs[KNOCK_ON]:,.0f} with {fleet}.",

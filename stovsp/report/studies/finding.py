@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stovsp.policy.planner import OPERATORS
+from stovsp.problem.resources import OF_PRACTICES
 from stovsp.problem.scenarios import Kind
 from stovsp.report.comparison import against_in_words, first_rival, price
 from stovsp.report.contrast import (
@@ -109,8 +110,9 @@ def side_effects(steps: Steps, point: Point, other: Point) -> str:
         return ""
     contrast, told = point.against(other), (KNOCK_ON, steps.limit)
     # Less delay at the end of trips mostly says again that there is less knock-on.
-    better = changes(contrast, contrast.notable(contrast.better), but=(*told, "delay_minutes"))
-    worse, cost = worse_in_words(contrast, but=told), ""
+    gains = contrast.notable(contrast.better)
+    better = changes(contrast, gains, but=(*told, "delay_minutes", *OF_PRACTICES))
+    worse, cost = worse_in_words(contrast, but=told, brief=True), ""
     if _priced(steps) and contrast.difference(COST).mean:
         what = "cost of each trip" if steps.setting.startswith("days") else "total cost"
         cost = f"The {what} is {less_or_more(contrast, COST)}."
@@ -149,7 +151,8 @@ def _beside_today(steps: Steps, point: Point) -> list[str]:
     if not (steps.setting.startswith("stress") or (theirs and theirs.worse)):
         return []
     saving = f"Against today's schedule, that plan {would_save(today.saved)}, {fleet}."
-    return [joined(saving, worse_in_words(today, " than today", but=(KNOCK_ON, "vehicles")))]
+    worse = worse_in_words(today, " than today", but=(KNOCK_ON, "vehicles"), brief=True)
+    return [joined(saving, worse)]
 
 
 def _sides(steps: Steps) -> tuple[list[Point], list[Point]]:
@@ -241,7 +244,7 @@ def _best_rival(section: Section, told: str, held: bool) -> list[str]:
 
 def _worse_than(rival: str, contrast: Contrast) -> str:
     than = f" than “{rival}”"
-    return worse_in_words(contrast, than) or nothing_worse(contrast, than)
+    return worse_in_words(contrast, than, brief=True) or nothing_worse(contrast, than)
 
 
 def _smallest_fleet(results: Sequence[CellResult]) -> list[str]:
