@@ -151,3 +151,9 @@ def test_prices_in_money(tmp_path):
     assert stovsp.read_day(written, model=model).rules.currency == "€"
     page = stovsp.run_study(folder / "study.toml", tmp_path / "out").report.read_text("utf-8")
     assert "<dt>cost per task, CHF</dt>" in page and "1.5 for each minute" in page
+
+
+def test_stands_at_the_end_stops():
+    # t1 stands until 8:36. By then t2 has left, and t3 has just come to its stop.
+    day = stovsp.read_day(FROZEN.with_name("format-1-stands") / "day")
+    assert list(day.to_networkx().edges) == [("t1", "t3")]

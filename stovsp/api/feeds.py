@@ -30,7 +30,7 @@ from stovsp.sources.files.schedule_files import (
     advised_minutes,
     read_schedule,
     schedule_date,
-    written_starts,
+    shown_tasks,
 )
 from stovsp.sources.files.table import Reading
 from stovsp.sources.files.times import parse_date
@@ -201,7 +201,7 @@ def _with_duties(dated: Dated, given: DutiesLike | None, reading: Reading) -> Da
 def _with_day(dated: Dated, source: Source, days: list[Day], reading: Reading) -> Dated:
     if isinstance(source, Plan):
         return _as_run(dated, source.day, source.schedule)
-    tasks = {*dated.schedule.task_ids, *dated.schedule.cancelled}
+    tasks = dated.tasks
     if not (fitting := [day for day in days if set(day.tasks.ids) == tasks]):
         raise InputError(f"{dated.name}: none of the {len(days)} day(s) given has just its tasks")
     day = next((day for day in fitting if day.rules.date == dated.date), fitting[0])
@@ -244,9 +244,8 @@ def _dated(
         source = given.to_frame() if isinstance(given, Plan) else given
         read = read_schedule(source, reading)
         own = first if first and not season else schedule_date(source, reading, first)
-        starts = {} if read.shift is None else written_starts(source, reading)
-        advised = advised_minutes(source, reading)
-        dated.append(Dated(name, own, read, starts=starts, advised=advised))
+        shown, advised = shown_tasks(source, reading), advised_minutes(source, reading)
+        dated.append(Dated(name, own, read, shown, advised))
     if last and not first:
         first = min(each.date for each in dated)
     return dated, season_dates(feed, first, last) if season else None

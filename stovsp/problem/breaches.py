@@ -49,11 +49,12 @@ def _of_tasks(limit: Limit, tasks: np.ndarray) -> Limit:
 def _of_connections(graph: TaskGraph, schedule: Schedule) -> Faults:
     ids, links, places = graph.ids, graph.links_of(schedule), list(graph.travel.number)
     faults, wait = graph.faults(links), links.idle + graph.turn[links.tail]
+    needed = graph.least_layover(links)
     faults[schedule.late[links.head]] &= ~TOO_SOON
     for bit, (rule, words) in enumerate(FAULTS.items()):
         for i in np.flatnonzero(faults >> bit & 1):
             u, v = links.tail[i], links.head[i]
-            minutes = np.round([wait[i], -wait[i], links.travel[i], graph.turn[u]], 2)
+            minutes = np.round([wait[i], -wait[i], links.travel[i], needed[i]], 2)
             detail = words.format(
                 destination=places[graph.destination[u]],
                 origin=places[graph.origin[v]],

@@ -13,7 +13,7 @@ OUTSIDE = -2  # a task before or after that is not in this graph
 
 # A task as compiled code sees it. Places, types and routes are numbered. Where a plan chooses
 # among the types that will do, all tasks are of one `kind`, and `types` has a bit for each.
-_TIMES = ("start", "end", "turn", "out_minutes", "in_minutes")
+_TIMES = ("start", "end", "turn", "stand_before", "stand_after", "out_minutes", "in_minutes")
 _NUMBERS = ("origin", "destination", "kind", "types", "route")
 NEIGHBOURS = ("forced_next", "forced_previous", "current_next", "current_previous", "through_next")
 TASK = np.dtype([(n, "f8") for n in _TIMES] + [(n, "i4") for n in _NUMBERS + NEIGHBOURS])
@@ -107,7 +107,7 @@ def link_faults(tasks: np.ndarray, terms: Terms, u: int, v: int, travel: float) 
     return (
         (not reachable)
         | (reachable and (wait < -ROUNDING or v <= u)) << 1
-        | (-ROUNDING <= wait < a.turn - ROUNDING) << 2
+        | (-ROUNDING <= wait < max(a.turn, a.stand_after + b.stand_before) - ROUNDING) << 2
         | (a.kind != b.kind or not a.types & b.types) << 3
         | (wait > terms.max_layover + ROUNDING) << 4
         | (reachable and travel > terms.max_deadhead + ROUNDING) << 5

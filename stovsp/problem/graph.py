@@ -27,8 +27,9 @@ from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.shifts import Leeway
 
-_OF_THE_END = ("end", "turn", "destination", "pull_in")
-_BY_TASK = ("ids", "start", "origin", "kind", "types", "route", "pull_out", *_OF_THE_END)
+_OF_THE_END = ("end", "turn", "stand_after", "destination", "pull_in")
+_OF_THE_START = ("start", "stand_before", "origin", "pull_out")
+_BY_TASK = ("ids", "kind", "types", "route", *_OF_THE_START, *_OF_THE_END)
 _BATCH_PAIRS = 100_000  # pairs of tasks looked at in one go, few enough to stay in cache
 
 
@@ -79,6 +80,8 @@ class TaskGraph:
     start: np.ndarray
     end: np.ndarray
     turn: np.ndarray
+    stand_before: np.ndarray
+    stand_after: np.ndarray
     origin: np.ndarray
     destination: np.ndarray
     kind: np.ndarray
@@ -173,6 +176,18 @@ class TaskGraph:
             travel = np.where(np.isnan(self.via[tail]), travel, self.via[tail])
         idle = self.start[head] - (self.end[tail] + self.turn[tail]) - travel
         return Links(tail, head, travel, idle)
+
+    def least_layover(self, links: Links) -> np.ndarray:
+        """The turn, or the two tasks' stands at their end stops if those are longer.
+
+        A late vehicle does not stand, so only the turn passes delay on.
+        """
+        stands = self.stand_after[links.tail] + self.stand_before[links.head]
+        return np.maximum(self.turn[links.tail], stands)
+
+    def spare(self, links: Links) -> np.ndarray:
+        """The minutes by which the timetable could bring each pair of tasks closer."""
+        return links.idle - (self.least_layover(links) - self.turn[links.tail])
 
     def links_of(self, schedule: Schedule) -> Links:
         tail = np.flatnonzero(schedule.following != NONE)

@@ -36,6 +36,7 @@ class Move:
 def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
     """A vehicle leaves its garage as late as it can, and anywhere else as soon as it can.
 
+    It keeps a task's stands at its end stops as far as there is time, unless it goes to charge.
     All times are the timetable's, so a task that leaves late may overlap what comes before it.
     """
     graph = as_run(day.graph, schedule)
@@ -48,13 +49,14 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
     for run in schedule.runs:
         home = day.rules.depot if schedule.depot is None else schedule.depot[run[0]]
         garage = ("garage", home or "")
-        found = []
+        found: list[Move] = []
         for u in run:
             name = tasks.ids[u]
             v = schedule.following[u]
             before = schedule.preceding[u]
             if home and (before == NONE or ends[before]):
-                found += _pull_out(day, graph, garage, u)
+                back = found[-1].start + found[-1].minutes if found else -np.inf
+                found += _pull_out(day, graph, garage, u, back)
             here = ("destination", name)
             place = tasks.destination[u]
             now = graph.end[u]
@@ -70,6 +72,9 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
                     here, place = there, call
                 found += [Move("charging", name, (here, here), arrive, minutes)] * int(minutes > 0)
                 now, left = arrive + minutes, left - to
+            elif graph.stand_after[u]:
+                due = np.inf if v == NONE else graph.start[v] - graph.pull_out[v] * ends[u]
+                now += np.clip(due - now - left, 0, graph.stand_after[u])
             if ends[u] and home and here != garage:
                 found += [Move("pull-back", name, (here, garage), now, left)]
             elif not ends[u] and (place != tasks.origin[v] or here[0] != "destination"):
@@ -83,13 +88,16 @@ def moves(day: Day, schedule: Schedule) -> Iterator[Move]:
         yield from found
 
 
-def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int) -> list[Move]:
+def _pull_out(day: Day, graph: TaskGraph, garage: Spot, u: int, back: float) -> list[Move]:
+    """The vehicle is `back` in the garage from any earlier block."""
     name = day.tasks.ids[u]
     out = graph.pull_out[u]
     origin = ("origin", name)
     top_up = graph.stops[len(graph) + u] if graph.garages else None
     if not graph.garages or top_up is None or not top_up["minutes"]:
-        return [Move("pull-out", name, (garage, origin), graph.start[u] - out, out)]
+        latest = graph.start[u] - out
+        leaves = min(max(latest - graph.stand_before[u], back), latest)
+        return [Move("pull-out", name, (garage, origin), leaves, out)]
     place = graph.garages.chargers[top_up["charger"]].place
     there = origin if place == day.tasks.origin[u] else ("charger", place)
     to, arrive, minutes = top_up[["to_minutes", "plug_in", "minutes"]].item()

@@ -74,6 +74,8 @@ def make_graph(
         start=tasks.start,
         end=tasks.end,
         turn=_turns(tasks, rules),
+        stand_before=tasks.stands("stand_before"),
+        stand_after=tasks.stands("stand_after"),
         origin=origin,
         destination=destination,
         kind=np.zeros_like(kind) if choice else kind,

@@ -43,7 +43,8 @@ class Leeway:
     def earlier(self) -> np.ndarray:
         most = self._most("shift_earlier")
         if "trip_id" in self.tasks.columns:  # a feed has no times before its day's midnight
-            most = np.minimum(most, whole(self.tasks.start).clip(min=0))
+            arrives = self.tasks.start - self.tasks.stands("stand_before")
+            most = np.minimum(most, whole(arrives).clip(min=0))
         return most
 
     @cached_property

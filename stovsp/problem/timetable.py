@@ -10,6 +10,7 @@ from stovsp.errors import InputError
 from stovsp.problem.instants import with_instants_chained
 
 PLANNED_BLOCK = "planned_block"  # a further column, which history has beside the vehicles as run
+STANDS = ("stand_before", "stand_after")  # further columns: minutes at the first and the last stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,13 @@ class Timetable:
 
     def numbers(self, column: str) -> np.ndarray:
         """One of the further columns. It is NaN where blank, or if there is no such column."""
-        values = self.columns.get(column, np.full(len(self), np.nan))
-        return np.array([as_number(value) for value in values.tolist()])
+        if column not in self.columns:
+            return np.full(len(self), np.nan)
+        return np.array([as_number(value) for value in self.columns[column].tolist()])
+
+    def stands(self, column: str) -> np.ndarray:
+        """One of STANDS, which is 0 where it is not given."""
+        return np.nan_to_num(self.numbers(column))
 
     def of_tasks(self, tasks: np.ndarray) -> "Timetable":
         """The timetable of just these `tasks` (rising)."""

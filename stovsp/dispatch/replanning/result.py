@@ -150,7 +150,7 @@ def schedule_of(situation: Situation, room: Room, forecast: Forecast) -> Schedul
     late = np.full(len(running.tasks), "", object)
     # A connection that the schedule itself had too tight stays a breach of its own.
     excused = (planned.late | ~same[planned.preceding] | (planned.preceding == NONE))[runs]
-    late[links.head[(links.idle < -ROUNDING) & np.isfinite(links.idle)]] = "yes"
+    late[links.head[(running.graph.spare(links) < -ROUNDING) & np.isfinite(links.idle)]] = "yes"
     late[~excused] = ""
     schedule = replace(schedule, leaves_late=late if late.any() else None, cancelled=cancelled)
     return named_after(day, schedule, planned)

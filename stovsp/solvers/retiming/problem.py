@@ -131,8 +131,8 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     schedule, held = blocked.schedule, blocked.prepared.limits
     rules, links, ends = graph.rules, graph.links_of(schedule), block_ends(graph, schedule)
     u, v, inside = links.tail, links.head, ~ends[links.tail]
-    gap, role = graph.start[v] - graph.end[u], np.where(links.idle < -ROUNDING, SQUEEZE, RULE)
-    terms = [make_terms(u, v, whole(links.idle), role)]
+    gap, spare = graph.start[v] - graph.end[u], graph.spare(links)
+    terms = [make_terms(u, v, whole(spare), np.where(spare < -ROUNDING, SQUEEZE, RULE))]
     if rules.max_layover is not None:
         terms.append(make_terms(v, u, whole(rules.max_layover - gap + links.travel), RULE))
     if rules.pull_in_after is not None:  # nor may a gap come to end a block
@@ -163,9 +163,9 @@ def _of_vehicles(blocked: Blocked, graph: TaskGraph, totals: list[float]) -> lis
     most = whole(60 * most_allowed(held, "longest_block_hours") - minutes)
     terms.append(make_terms(last, first, most if rules.stretch_blocks else most.clip(max=0), RULE))
     if (paid := most_allowed(held, "paid_hours")) < np.inf:
-        spare = 60 * paid - minutes.sum() + ROUNDING
+        unpaid = 60 * paid - minutes.sum() + ROUNDING
         terms.append(make_terms(last, first, _ALWAYS, len(totals)))
-        totals.append(max(spare, 0 if blocked.as_they_are else spare) - _ALWAYS * len(first))
+        totals.append(max(unpaid, 0 if blocked.as_they_are else unpaid) - _ALWAYS * len(first))
     elif rules.hour_cost or rules.idle_cost:
         terms.append(make_terms(last, first, _ALWAYS, COST, rules.hour_cost / 60))
         terms.append(make_terms(v, u, _ALWAYS, COST, rules.idle_cost)[inside])

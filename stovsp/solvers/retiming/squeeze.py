@@ -28,7 +28,7 @@ def squeezed(prepared: PreparedDay, prices: Prices, per_minute: float) -> Schedu
 
     def link(loose: Links) -> np.ndarray:
         links = graph.links(loose.tail, loose.head)
-        return prices.link(links) + per_minute * np.maximum(-links.idle, 0)
+        return prices.link(links) + per_minute * np.maximum(-graph.spare(links), 0)
 
     loosest = _loosest(day)
     for _ in range(_TRIES):
@@ -39,7 +39,8 @@ def squeezed(prepared: PreparedDay, prices: Prices, per_minute: float) -> Schedu
         found = replace(found, pulls_in=None)
         found = with_shift(day, found, fewest_shifts(prepared, found))
         links = graph.links_of(found)
-        short = links[links.idle + found.shift[links.head] - found.shift[links.tail] < -ROUNDING]  # type: ignore[index]
+        gained = found.shift[links.head] - found.shift[links.tail]  # type: ignore[index]
+        short = links[graph.spare(links) + gained < -ROUNDING]
         if not len(short):
             return found
         pairs = zip(graph.ids[short.tail], graph.ids[short.head], strict=True)

@@ -32,6 +32,7 @@ _BLANK_TYPE = (
     "a blank vehicle_type is a type of its own, unless default_type is '*' (--default-type '*'), "
     "and these vehicles of today's mix it with another"
 )
+_OF_BATTERIES = ("kwh_per_km", "reserve_kwh", "reserve_cost", "overnight_kw", "top_up")
 T = TypeVar("T")
 
 Source: TypeAlias = Path | pd.DataFrame
@@ -199,6 +200,8 @@ def _slips(day: Day) -> Iterator[tuple[str, set[Any]]]:
     if not (garages and garages.electric):
         chargers = {*rules.charger_kw, *(each.place for each in day.chargers)}
         yield "these chargers are not used, as no vehicle has a battery", chargers
+        idle_rules = {name for name in _OF_BATTERIES if getattr(rules, name)}
+        yield "these rules are not used, as no vehicle has a battery (battery_kwh)", idle_rules
     if day.depots:
         yield "depots.csv takes the place of the rule depot", {rules.depot} - {None}
     known = {*used, *places.points, *day.graph.travel.number}

@@ -28,7 +28,7 @@ from stovsp.problem.sizes import (
     check_size,
 )
 from stovsp.problem.stretch import BEFORE_ADVICE
-from stovsp.problem.timetable import Timetable
+from stovsp.problem.timetable import STANDS, Timetable
 from stovsp.problem.transfers import Transfer
 from stovsp.sources.files.clocks import on_one_clock, utc_offsets, zone_named
 from stovsp.sources.files.reader import Form
@@ -52,6 +52,7 @@ FORMS = {
             "shift_later",
             "km",
             "cancel_cost",
+            *STANDS,
             BEFORE_ADVICE,
             "date",
         ),
@@ -153,7 +154,7 @@ def task_columns(
     )
     turn = table.numbers("min_turn", 0, MAX_MINUTES, optional=True)
     bounds = {"shift_earlier": MAX_SHIFT, "shift_later": MAX_SHIFT, "cancel_cost": MAX_COST}
-    bounds[BEFORE_ADVICE] = MAX_MINUTES
+    bounds |= dict.fromkeys((*STANDS, BEFORE_ADVICE), MAX_MINUTES)
     # A column km may be there for people to read, so it need be sound only where it is used.
     if measured:
         bounds["km"] = MAX_MINUTES

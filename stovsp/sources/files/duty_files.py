@@ -1,5 +1,6 @@
 """Work rules and duties as files. Of a duties file, only `duty` and `task_id` are read back."""
 
+import logging
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from stovsp.sources.files.documents import read_document
 from stovsp.sources.files.reader import Form, read_table
 from stovsp.sources.files.shipped import ROOT
 from stovsp.sources.files.table import Reading, check_tables
+
+log = logging.getLogger(__name__)
 
 _SHIPPED = ROOT / "data" / "work-rules"
 _FORM = Form(
@@ -37,6 +40,8 @@ def read_work_rules(rules: Rules, encoding: str = "utf-8") -> WorkRules:
     if not path.is_file():
         raise InputError(f"work_rules = {rules.work_rules!r}: no such file. Give {choices}")
     stored = WorkRules.parse(read_document(path, "TOML", encoding), str(path))
+    if not stored.given():
+        log.warning("%s: sets no work rule, so any duty is legal", path)
     return stored.changed(rules.work_rule, "work_rule")
 
 

@@ -20,7 +20,7 @@ from stovsp.simulation.metrics import run_schedule
 from stovsp.sources.files.day_tables import known_tasks
 from stovsp.sources.files.reader import Form, read_table
 from stovsp.sources.files.table import Reading, Table, check_tables
-from stovsp.sources.files.times import DAY, parse_date
+from stovsp.sources.files.times import DAY, clock_minutes, parse_date
 
 log = logging.getLogger(__name__)
 
@@ -122,10 +122,13 @@ def schedule_date(
     return parse_date(dates.pop(), table.name, reading.date_order)
 
 
-def written_starts(source: Path | pd.DataFrame, reading: Reading) -> dict[str, str]:
-    """Each task's start as the file shows it, which is after any shift."""
-    form = replace(_FORM, optional=(*_FORM.optional, "start"))
-    return read_table(source, form, reading, "schedule").lookup("task_id", "start")
+def shown_tasks(source: Path | pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Each task's places, and its times after any shift, as far as the file shows them."""
+    times, places = ("start", "end"), ("origin", "destination")
+    form = replace(_FORM, required=("task_id",), optional=(*times, *places))
+    table = read_table(source, form, reading, "schedule")
+    columns = {name: table.convert(name, clock_minutes) for name in times}
+    return pd.DataFrame(columns | {name: table[name] for name in places}, index=table["task_id"])
 
 
 def advised_minutes(source: Path | pd.DataFrame, reading: Reading) -> dict[str, float]:

@@ -7,28 +7,38 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from stovsp.problem.schedule import unused_name
 from stovsp.sources.gtfs.block_ids import Named, Trip
 from stovsp.sources.gtfs.rewrite import date_text
 
 Dates = frozenset[int]  # ordinals
-Form = tuple[str, str, float, float]  # task, block, shift and added minutes
+
+
+class NewTimes(NamedTuple):
+    """Minutes by which a trip moves, takes longer, and stands less at its first and last stop."""
+
+    shift: float = 0.0
+    added: float = 0.0
+    cut_before: float = 0.0
+    cut_after: float = 0.0
+
+
+Form = tuple[str, str, NewTimes]  # task, block and times
 
 
 @dataclass(frozen=True)
 class Copy:
     """A trip as it runs on some dates. One copy of a trip may have the trip's own id.
 
-    `task` is the trip's id, or for a trip with frequencies that of one run. `shift` is the minutes
-    by which its stop times move, and `added` those by which it takes longer.
+    `task` is the trip's id, or for a trip with frequencies that of one run.
     """
 
     id: str
     task: str
     block: str
-    shift: float
-    added: float
+    times: NewTimes
     service: str
     dates: Dates
 
@@ -43,7 +53,7 @@ class Service:
 
 def unchanged(name: str, trip: Trip) -> list[Copy]:
     """The copies of a trip that runs as the feed has it."""
-    return [Copy(name, name, trip.block, 0, 0, trip.service, trip.dates)]
+    return [Copy(name, name, trip.block, NewTimes(), trip.service, trip.dates)]
 
 
 def make_copies(
@@ -60,15 +70,15 @@ def make_copies(
     cancelled: dict[str, Dates] = defaultdict(frozenset)
     join, less = cache(frozenset.union), cache(frozenset.difference)  # trips share their dates
     for each in named:
-        runs = each.blocking.tasks[["task_id", "trip_id", "shift", "added"]]
-        for task, trip, shift, added in runs.itertuples(index=False):
+        runs = each.blocking.tasks[["task_id", "trip_id", *NewTimes._fields]]
+        for task, trip, *times in runs.itertuples(index=False):
             if task in each.blocking.cancelled:
                 cancelled[trip] = join(cancelled[trip], each.blocking.dates)
                 forms.setdefault(trip, {})
                 continue
-            form = task, each.block_of.get(task, ""), shift, added
+            form = task, each.block_of.get(task, ""), NewTimes(*times)
             forms[trip][form] = join(forms[trip].get(form, frozenset()), each.blocking.dates)
-    old = {name: (name, trip.block, 0.0, 0.0) for name, trip in trips.items()}
+    old = {name: (name, trip.block, NewTimes()) for name, trip in trips.items()}
     apart = whole_services and any(set(planned) != {old[name]} for name, planned in forms.items())
     if apart:
         touched = {trips[name].service for name in forms}

@@ -18,7 +18,7 @@ from stovsp.problem.day import Day
 from stovsp.problem.places import Places
 from stovsp.problem.rules import Rules
 from stovsp.problem.schedule import unused_name
-from stovsp.problem.timetable import make_timetable
+from stovsp.problem.timetable import STANDS, make_timetable
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.sources.files.day_reader import check_day, rules_from
 from stovsp.sources.files.day_tables import FORMS, read_places
@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 TERMINAL_METRES = 150.0
 PULL_IN_AFTER = 60
 ROADS = {"speed_kmh": 30, "detour": 1.3}
+_UNLOADING = 2  # minutes of a layover that a feed may leave out of the stand
+_ENOUGH_LAYOVERS = 20  # to show how a feed writes them
 _DEFAULTS = {
     **ROADS,
     "on_time_minutes": 5,
@@ -169,6 +171,7 @@ def _day(feed: Feed, tasks: pd.DataFrame, rules: Rules, places: Places, **parts:
         columns[name] = tasks[name].to_numpy()
     for name in (name for name in tasks.filter(["headsign", "through_to"]) if any(tasks[name])):
         columns[name] = tasks[name].to_numpy()
+    columns |= {name: tasks[name].to_numpy() for name in STANDS if tasks[name].any()}
     columns["route"] = tasks["route_id"].to_numpy()
     columns["current_vehicle"] = tasks["block_id"].to_numpy()
     routes = feed.table("routes")
@@ -186,7 +189,7 @@ def _day(feed: Feed, tasks: pd.DataFrame, rules: Rules, places: Places, **parts:
         columns["vehicle_type"] = tasks["mode"].to_numpy()
     day = Day(str(rules.date), make_timetable(columns)[0], rules, places, **parts)
     check_day(day)
-    return _with_blocks_split(feed, day)
+    return _without_layover_in_stands(feed, _with_blocks_split(feed, day))
 
 
 def _with_blocks_split(feed: Feed, day: Day) -> Day:
@@ -215,6 +218,35 @@ def _with_blocks_split(feed: Feed, day: Day) -> Day:
                 vehicle[v] = unused_name(name, taken)
                 lasts.append(v)
     return replace(day, tasks=replace(tasks, current_vehicle=vehicle))
+
+
+def _without_layover_in_stands(feed: Feed, day: Day) -> Day:
+    """Plans keep a trip's stands at its end stops, but for any part that is only today's layover.
+
+    That is what today's blocks have no time for. Some feeds write every layover as a stand.
+    """
+    tasks = day.tasks
+    if day.current is None or tasks.columns.keys().isdisjoint(STANDS):
+        return day
+    before, after = map(tasks.stands, STANDS)
+    links = day.graph.links_of(day.current)
+    stands = after[links.tail] + before[links.head]
+    rest = tasks.start[links.head] - tasks.end[links.tail] - links.travel - stands
+    filled = (stands > 0) & (rest <= np.minimum(stands, _UNLOADING))
+    if filled.sum() >= max(_ENOUGH_LAYOVERS, np.count_nonzero(stands) / 2):
+        why = "layover(s) written as a stand at an end stop, so plans do not keep any stand"
+        feed.notes.add(why, f"before trip {tasks.ids[links.head[filled][0]]!r}", int(filled.sum()))
+        before[:] = after[:] = 0
+    else:
+        short = np.clip(-rest, 0, stands)
+        cut = np.minimum(short, before[links.head])
+        before[links.head] -= cut
+        after[links.tail] -= short - cut
+    columns = {name: each for name, each in tasks.columns.items() if name not in STANDS}
+    for name, minutes in zip(STANDS, (before, after), strict=True):
+        if minutes.any():
+            columns[name] = minutes.round(7).astype(object)
+    return replace(day, tasks=replace(tasks, columns=columns))
 
 
 def _summary(day: Day, blocks: int) -> dict[str, Any]:

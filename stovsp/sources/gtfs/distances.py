@@ -33,6 +33,8 @@ def trip_km(feed: Feed, trips: pd.DataFrame, calls: pd.DataFrame, detour: float)
         if (way := (shape, called[rows].tobytes())) not in known:
             path = points[called[rows]]
             known[way] = _along(shapes[shape], path) if shape in shapes else np.nan
+            if np.isnan(known[way]) and shape in shapes:  # one shape may serve both directions
+                known[way] = _along(shapes[shape][::-1], path)
             if np.isnan(known[way]):
                 known[way] = _steps(path).sum() * detour or np.nan
                 if shape:

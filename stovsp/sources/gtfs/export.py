@@ -5,11 +5,10 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import accumulate
 from pathlib import Path
 
-from stovsp.problem.check import ROUNDING
 from stovsp.sources.gtfs.block_ids import Trip, name_blocks
+from stovsp.sources.gtfs.checks import check_fit, check_overlaps, with_stands_cut
 from stovsp.sources.gtfs.copies import Copy, Service, make_copies, unchanged, with_services
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.patterns import Blocking, Dated, blockings
@@ -40,8 +39,11 @@ def export_gtfs(
             len(unplanned),
             unplanned[0],
         )
+    check_fit(feed, planned)
     trips = _trips(feed, dates[-1])
     named = name_blocks(feed, planned, trips, spare=not lone)
+    overlapping = check_overlaps(named)
+    named = with_stands_cut(named)
     copies = make_copies(named, trips, frozenset(date.toordinal() for date in dates), lone)
     ids = feed.service_ids() | {trip.service for trip in trips.values()}
     copies, services = with_services(copies, trips, fixed_services(feed), ids)
@@ -65,7 +67,10 @@ def export_gtfs(
     }
     if any(each.schedule.shift is not None or each.advised for each in schedules):
         counts["trips_moved"] = len({task for each in planned for task in each.with_new_times})
-    counts |= _replanned_counts(planned)
+    if cancelled := sum(len(each.cancelled) for each in planned):
+        counts["trips_cancelled"] = cancelled
+    if late := sum(len(each.late) for each in planned):
+        counts |= {"trips_leaving_late": late, "trips_overlapping": overlapping}
     if lone:
         return counts
     scheduled = {trip for each in planned for trip in each.tasks["trip_id"]}
@@ -83,35 +88,6 @@ def export_gtfs(
 
 def _running(blocking: Blocking) -> set[str]:
     return set(blocking.tasks["task_id"]) - blocking.cancelled
-
-
-def _replanned_counts(planned: Sequence[Blocking]) -> dict[str, int]:
-    counts = {}
-    if cancelled := sum(len(each.cancelled) for each in planned):
-        counts["trips_cancelled"] = cancelled
-    if late := sum(len(each.late) for each in planned):
-        overlapping = [task for each in planned for task in _overlapping(each)]
-        counts |= {"trips_leaving_late": late, "trips_overlapping": len(overlapping)}
-        if overlapping:
-            log.warning(
-                "%d trip(s) marked leaves_late start before an earlier trip of their block ends, "
-                "first %r. They keep their times and blocks, so a GTFS validator will report them",
-                len(overlapping),
-                overlapping[0],
-            )
-    return counts
-
-
-def _overlapping(blocking: Blocking) -> Iterator[str]:
-    """The late tasks that start, as the feed is written, while their block is still on a trip."""
-    tasks = blocking.tasks.set_index("task_id")
-    start = (tasks["start"] + tasks["retimed"]).to_dict()
-    end = (tasks["end"] + tasks["retimed"] + tasks["added"]).to_dict()
-    for _, block in blocking.blocks:
-        busy_until = accumulate((end[task] for task in block), max)
-        for task, busy in zip(block[1:], busy_until, strict=False):
-            if task in blocking.late and start[task] < busy - ROUNDING:
-                yield task
 
 
 def _trips(feed: Feed, horizon: datetime.date) -> dict[str, Trip]:

@@ -4,7 +4,7 @@ import datetime
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
@@ -12,8 +12,9 @@ import pandas as pd
 from stovsp.drivers.duties import Duties
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
+from stovsp.problem.moves import Move, moves
 from stovsp.problem.schedule import Schedule
-from stovsp.problem.timetable import clock_text, make_timetable
+from stovsp.problem.timetable import make_timetable
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.trips import Filters, Spans, frequencies, read_trips, runs
 
@@ -23,21 +24,30 @@ _MOST_DATES = 40_000  # a feed with no end in sight often runs to 2099
 _PLACED = ["task_id", "start", "end", "origin", "destination"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dated:
     """A schedule, the date that it was made for, and what messages call it.
 
-    The `day` and any `duties` are needed only for TODS. `starts` has the
-    times that a retimed schedule shows, and `advised` the running times that replace the feed's.
+    It has `shown` each task's times and places, and `advised` are the running times that replace
+    the feed's. The `day` and any `duties` are needed only for TODS.
     """
 
     name: str
     date: datetime.date
     schedule: Schedule
+    shown: pd.DataFrame
+    advised: Mapping[str, float]
     day: Day | None = None
-    starts: Mapping[str, str] = field(default_factory=dict)
-    advised: Mapping[str, float] = field(default_factory=dict)
     duties: Duties | None = None
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        assert self.day is not None
+        return list(moves(self.day, self.schedule))
+
+    @cached_property
+    def tasks(self) -> set[str]:
+        return {*self.schedule.task_ids, *self.schedule.cancelled}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +56,8 @@ class Blocking:
 
     `tasks` has every run of the trips that they touch, and `services` all that run on any date.
     Its times are the feed's. `retimed` is the part of a run's `shift` that the schedule asks for,
-    and `added` the minutes by which it is to take longer.
+    and `added` the minutes by which it is to take longer. `cut_before` and `cut_after` come off
+    its stands at the end stops.
     """
 
     dates: frozenset[int]
@@ -54,6 +65,15 @@ class Blocking:
     tasks: pd.DataFrame
     blocks: list[tuple[str, list[str]]]
     schedules: list[Dated]
+
+    @cached_property
+    def as_written(self) -> pd.DataFrame:
+        """`tasks`, with the times at which each `leaves` and `arrives` in the new feed."""
+        tasks = self.tasks
+        return tasks.assign(
+            leaves=tasks["start"] + tasks["retimed"],
+            arrives=tasks["end"] + tasks["retimed"] + tasks["added"],
+        )
 
     @cached_property
     def cancelled(self) -> set[str]:
@@ -114,6 +134,8 @@ def blockings(
     spans = frequencies(feed)
     running = {date: trips[trips["service_id"].isin(services[date])] for date in own}
     tasks = {date: _tasks(feed, own[date], running[date], spans) for date in own}
+    for date in own:
+        _warn_of_trips_lacking(feed, own[date], running[date], tasks[date])
     if any(tasks[date]["trip_id"].nunique() < len(running[date]) for date in own):
         # Schedules of some routes hold whatever the other routes run.
         trips = trips[trips["route_id"].isin({r for t in tasks.values() for r in t["route_id"]})]
@@ -151,6 +173,20 @@ def blockings(
     return sorted(found, key=lambda each: (-len(each.dates), min(each.dates))), sorted(unplanned)
 
 
+def _warn_of_trips_lacking(
+    feed: Feed, schedules: list[Dated], running: pd.DataFrame, tasks: pd.DataFrame
+) -> None:
+    """A day may be of some routes, but it has all their trips."""
+    of_routes = running.index[running["route_id"].isin(tasks["route_id"])]
+    planned = set[str]().union(*(each.tasks for each in schedules))
+    if lacking := {*of_routes.difference(tasks["trip_id"]), *tasks["task_id"]} - planned:
+        log.warning(
+            "%s: %d trip(s) of the routes of %s are not in it, and are not planned: first %r. If "
+            "the feed has changed, import it and plan again",
+            *(feed.path, len(lacking), schedules[0].name, min(lacking)),
+        )
+
+
 def _tasks(feed: Feed, schedules: list[Dated], running: pd.DataFrame, spans: Spans) -> pd.DataFrame:
     """The runs, in order of time, of each trip that the schedules of one date touch."""
     owner: dict[str, Dated] = {}
@@ -178,17 +214,9 @@ def _tasks(feed: Feed, schedules: list[Dated], running: pd.DataFrame, spans: Spa
         for task, minutes in zip(each.schedule.task_ids, each.schedule.shift, strict=True)
     }
     tasks["retimed"] = [shifts.get(task, 0) for task in tasks["task_id"]]
-    moved = tasks.loc[tasks["retimed"] != 0, ["task_id", "start"]].to_numpy()
-    if len(moved) and all(owner[task].starts.get(task) == clock_text(at) for task, at in moved):
-        log.warning(
-            "%s already has the start times that %s shows, and its trips are moved from there. "
-            "If it is an earlier export, use the feed that you imported",
-            feed.path,
-            owner[moved[0, 0]].name,
-        )
     tasks["shift"] += tasks["retimed"]
     advised = {task: minutes for each in schedules for task, minutes in each.advised.items()}
     added = tasks["task_id"].map(advised).astype(float) - (tasks["end"] - tasks["start"])
     tasks["added"] = (60 * added.fillna(0)).round() / 60
-    tasks = tasks.sort_values("task_id")
+    tasks = tasks.assign(cut_before=0.0, cut_after=0.0).sort_values("task_id")
     return tasks.iloc[make_timetable(dict(tasks[_PLACED]))[1]]

@@ -64,13 +64,19 @@ def _renamed(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
 def _stop_time(changes: Changes, row: Row, copies: dict[str, Copy]) -> Row:
     new = _renamed(changes, row, copies)
     copy = copies["trip_id"]
-    for column in (*TIMES, *WINDOWS) if copy.shift or copy.added else ():
+    shift, added, cut_before, cut_after = copy.times
+    for column in (*TIMES, *WINDOWS) if any(copy.times) else ():
         if row.get(column) and (minutes := stop_time(read_id(row[column]))) >= 0:
             start = changes.written[read_id(row["trip_id"])]
             minutes += DAY * (minutes < start - DAY / 2)  # a clock that restarts at midnight
-            minutes += copy.added * _share_run(minutes - start, changes.lengths[copy.task])
-            seconds = round(60 * (minutes + copy.shift))
-            if seconds < 0 and (early := round(changes.starts[copy.task] - start - copy.shift)) > 0:
+            length = changes.lengths[copy.task]
+            if column in TIMES and minutes < start:
+                minutes = min(minutes + cut_before, start)
+            elif column in TIMES and minutes > start + length:
+                minutes = max(minutes - cut_after, start + length)
+            minutes += added * _share_run(minutes - start, length)
+            seconds = round(60 * (minutes + shift))
+            if seconds < 0 and (early := round(changes.starts[copy.task] - start - shift)) > 0:
                 raise InputError(
                     f"{changes.feed.path}: trip {copy.task!r} cannot move {early} minute(s) "
                     f"earlier, as its {column} {row[column].strip()!r} would fall before "
@@ -159,7 +165,7 @@ def following_edits(changes: Changes) -> Edits:
     differ = {
         trip
         for trip, copies in changes.copies.items()
-        if not copies or any(copy.id != trip or copy.shift or copy.added for copy in copies)
+        if not copies or any(copy.id != trip or any(copy.times) for copy in copies)
     }
     references = dict(TRIP_REFERENCES)
     for name in feed.others:

@@ -3,18 +3,28 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from zoneinfo import ZoneInfo
 
 from stovsp.errors import InputError
 from stovsp.problem.day import Day
-from stovsp.problem.moves import Spot, moves
+from stovsp.problem.moves import Spot
 from stovsp.problem.schedule import unused_name
+from stovsp.sources.files.clocks import utc_offset, zone_named
+from stovsp.sources.files.reader import plain_name
 from stovsp.sources.files.times import DAY
 from stovsp.sources.gtfs.block_ids import Named
 from stovsp.sources.gtfs.copies import Copy
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.rewrite import Edits, Row, date_text, time_text
-from stovsp.sources.gtfs.run_events import Key, Leg, key_of, run_events
+from stovsp.sources.gtfs.run_events import Leg, key_of, run_events
+from stovsp.sources.gtfs.tods_checks import (
+    Run,
+    When,
+    vehicles_of,
+    warn_of_nights,
+    warn_of_overlapping_runs,
+)
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +43,7 @@ _COLUMNS = {
         "start_location", "start_time", "end_location", "end_time",
     ),
 }  # fmt: skip
+_UTC = ZoneInfo("UTC")
 _COUNTED = {
     "pull-out": "pull_outs",
     "pull-back": "pull_ins",
@@ -50,27 +61,25 @@ class Supplement:
         self.feed = feed
         self.rows: dict[str, list[Row]] = {name: [] for name in _COLUMNS}
         self.taken = {kind: set(feed.table(f"{kind}s")[f"{kind}_id"]) for kind in ("stop", "route")}
-        self.route = unused_name("deadheads", self.taken["route"])
+        self.routes: dict[str, str] = {}  # by mode
+        self.zone = zone_named(next(iter(feed.table("agency")["agency_timezone"]), ""))
         self.stops: dict[Spot, str] = {}
         self.labels: dict[str, str] = {}
-        self.services: dict[tuple[int, ...], str] = {}
+        self.services: dict[frozenset[int], str] = {}
+        self.duties = 0
 
     def edits(self, named: Sequence[Named], copies: Mapping[str, list[Copy]]) -> Edits:
         forms = [copy for each in copies.values() for copy in each]
         self.taken["trip"] = {*self.feed.table("trips")["trip_id"], *(c.id for c in forms)}
         self.taken["service"] = self.feed.service_ids() | {c.service for c in forms}
+        blocks = {*self.feed.table("trips")["block_id"], *(c.block for c in forms)}
+        self.taken["block"] = blocks
         for each in named:
-            moved: dict[Key, Leg] = {}
-            services = self._runs(each, moved)
-            self._duties(each, forms, moved)
-            for copy in forms:
-                if copy.task in each.block_of and copy.block == each.block_of[copy.task]:
-                    known = services[copy.block].get(copy.service, frozenset())
-                    services[copy.block][copy.service] = known | copy.dates
-            self._assign(each, services)
-        if self.rows["trips_supplement"]:
-            agency = next(iter(self.feed.table("agency")["agency_id"]), "")
-            self._add("routes_supplement", self.route, agency, "Not in service", "3")
+            runs = self._runs(each)
+            self._duties(each, forms, runs)
+            self._assign(each, forms, runs)
+            warn_of_overlapping_runs(each, runs)
+        warn_of_nights(named)
         for vehicle, label in sorted(self.labels.items()):
             self._add("vehicles", vehicle, label)
         return {
@@ -82,40 +91,64 @@ class Supplement:
     def counts(self) -> dict[str, int]:
         kinds = [row["TODS_trip_type"] for row in self.rows["trips_supplement"]]
         counts = {key: kinds.count(kind) for kind, key in _COUNTED.items()}
-        duties = sum(row["event_type"] == "Sign On" for row in self.rows["run_events"])
-        return counts | {"vehicles": len(self.labels)} | ({"duties": duties} if duties else {})
+        counts["vehicles"] = len(self.labels)
+        return counts | ({"duties": self.duties} if self.duties else {})
 
     def _add(self, name: str, *cells: str) -> None:
         self.rows[name].append(dict(zip(_COLUMNS[name], cells, strict=True)))
 
-    def _runs(self, named: Named, legs: dict[Key, Leg]) -> dict[str, dict[str, frozenset[int]]]:
-        """Adds a trip for each move, to `legs` too. Returns each block's services and dates."""
+    def _runs(self, named: Named) -> list[Run]:
+        """Adds a trip for each move."""
         blocking = named.blocking
-        stops = blocking.tasks.set_index("task_id")[["origin", "destination"]].to_dict()
-        used: dict[str, dict[str, frozenset[int]]] = defaultdict(dict)
-        for dated in blocking.schedules:
+        tasks = blocking.tasks.set_index("task_id")
+        stops = tasks[["origin", "destination"]].to_dict()
+        eve_blocks = cache(lambda block: block and unused_name(f"{block}_eve", self.taken["block"]))
+        runs = []
+        for dated, move in ((each, move) for each in blocking.schedules for move in each.moves):
             assert dated.day is not None
-            for move in moves(dated.day, dated.schedule):
-                # No time may be negative, so a run before midnight is of the date before.
-                eve = bool(round(60 * move.start) < 0)
+            route = self._route(tasks["mode"][move.task], tasks["route_id"][move.task])
+            origin, destination = (
+                stops[what][name] if what in stops else self._stop(dated.day, what, name)
+                for what, name in move.spots
+            )
+            for when in self._whens(blocking.dates, move.start):
                 block = named.block_of[move.task]
-                service = self._service(blocking.dates, eve)
-                if not eve:
-                    used[block][service] = blocking.dates
-                wanted = f"{move.task}_{move.kind}_{date_text(min(blocking.dates))}"
-                trip = unused_name(wanted, self.taken["trip"])
-                self._add("trips_supplement", self.route, service, trip, block, move.kind)
-                origin, destination = (
-                    stops[what][name] if what in stops else self._stop(dated.day, what, name)
-                    for what, name in move.spots
-                )
-                legs[key_of(move)] = Leg(origin, destination, trip, block)
+                # On the date before, the block's own id may be another vehicle's.
+                block = eve_blocks(block) if when.later else block
+                wanted = f"{move.task}_{move.kind}_{date_text(min(when.dates) + bool(when.later))}"
+                trip, service = unused_name(wanted, self.taken["trip"]), self._service(when.dates)
+                self._add("trips_supplement", route, service, trip, block, move.kind)
                 for i, stop in enumerate((origin, destination)):
-                    time = time_text(move.start + i * move.minutes + DAY * eve)
+                    time = time_text(move.start + i * move.minutes + when.later)
                     self._add("stop_times_supplement", trip, time, time, stop, str(i + 1))
-        return used
+                runs.append(Run(move, when, Leg(origin, destination, trip, block)))
+        return runs
 
-    def _duties(self, named: Named, forms: list[Copy], moved: Mapping[Key, Leg]) -> None:
+    def _whens(self, dates: frozenset[int], start: float) -> list[When]:
+        """No time may be negative, so what starts before midnight is of the date before.
+
+        That date is an hour longer or shorter if the clocks change in the night.
+        """
+        if round(60 * start) >= 0:
+            return [When(dates, 0)]
+        eves = defaultdict(set)
+        for date in sorted(dates):
+            before, after = (utc_offset(self.zone or _UTC, d, DAY / 2) for d in (date - 1, date))
+            eves[DAY + before - after].add(date - 1)
+        return [When(frozenset(own), minutes) for minutes, own in eves.items()]
+
+    def _route(self, mode: str, like: str) -> str:
+        """That of a mode's empty runs. It has the agency and the type of the route `like`."""
+        if mode not in self.routes:
+            wanted = "deadheads" if mode == "bus" else f"deadheads_{plain_name(mode)}"
+            route = self.routes[mode] = unused_name(wanted, self.taken["route"])
+            table, agencies = self.feed.table("routes"), self.feed.table("agency")["agency_id"]
+            agency = table.lookup("route_id", "agency_id").get(like) or next(iter(agencies), "")
+            kind = table.lookup("route_id", "route_type").get(like) or "3"
+            self._add("routes_supplement", route, agency, "Not in service", kind)
+        return self.routes[mode]
+
+    def _duties(self, named: Named, forms: list[Copy], runs: list[Run]) -> None:
         blocking, taken = named.blocking, set[str]()
         stops = blocking.tasks.set_index("task_id")[["origin", "destination"]].to_dict("index")
         trips = {
@@ -123,25 +156,28 @@ class Supplement:
             for copy in forms
             if copy.task in stops and min(blocking.dates) in copy.dates
         }
+        moved = {key_of(run.move): run.leg for run in runs}
+        on_eve = {(moved[key_of(run.move)], run.when): run.leg for run in runs}
         for duties in filter(None, (dated.duties for dated in blocking.schedules)):
             for name, duty in duties.by_name.items():
-                run = unused_name(name, taken)
+                own = unused_name(name, taken)
                 for number, event in enumerate(run_events(duties, duty, trips, moved), 1):
-                    eve, leg = bool(round(60 * event.start) < 0), event.leg
-                    start, end = (time_text(time + DAY * eve) for time in (event.start, event.end))
-                    what = str(number), leg.block, "Operator", event.type, leg.trip
-                    where = leg.origin, start, leg.destination, end
-                    self._add("run_events", self._service(blocking.dates, eve), run, *what, *where)
+                    for when in self._whens(blocking.dates, event.start):
+                        leg = on_eve.get((event.leg, when), event.leg)
+                        run = f"{own}_eve" if when.later else own
+                        start, end = (time_text(t + when.later) for t in (event.start, event.end))
+                        what = str(number), leg.block, "Operator", event.type, leg.trip
+                        where = leg.origin, start, leg.destination, end
+                        self._add("run_events", self._service(when.dates), run, *what, *where)
+            self.duties += len(duties)
 
-    def _service(self, dates: frozenset[int], eve: bool) -> str:
-        """One that runs on `dates`, or on the `eve` of each."""
-        own = tuple(sorted(date - eve for date in dates))
-        if own not in self.services:
-            wanted = f"deadheads_{date_text(own[0])}"
-            self.services[own] = unused_name(wanted, self.taken["service"])
-            for date in own:
-                self._add("calendar_dates_supplement", self.services[own], date_text(date), "1")
-        return self.services[own]
+    def _service(self, dates: frozenset[int]) -> str:
+        if dates not in self.services:
+            wanted = f"deadheads_{date_text(min(dates))}"
+            self.services[dates] = unused_name(wanted, self.taken["service"])
+            for date in sorted(dates):
+                self._add("calendar_dates_supplement", self.services[dates], date_text(date), "1")
+        return self.services[dates]
 
     def _stop(self, day: Day, what: str, place: str) -> str:
         """A place may be a station, at which no trip can call, so each gets a stop of its own."""
@@ -154,19 +190,19 @@ class Supplement:
             self._add("stops_supplement", stop, name, lat, lon, what)
         return self.stops[what, place]
 
-    def _assign(self, named: Named, services: Mapping[str, Mapping[str, frozenset[int]]]) -> None:
+    def _assign(self, named: Named, forms: list[Copy], runs: list[Run]) -> None:
+        """A vehicle for each block, on each date and service that has a trip or a run of it."""
+        vehicle_of = vehicles_of(named)
+        self._label(named, vehicle_of)
         vehicles = defaultdict(set)
-        taken = set[str]()
-        for dated in named.blocking.schedules:
-            schedule = dated.schedule
-            ids = schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids
-            for run in schedule.runs:
-                vehicle = unused_name(ids[run[0]], taken)
-                about = (schedule.vehicle_type, schedule.depot)
-                label = ", ".join(c[run[0]] for c in about if c is not None and c[run[0]])
-                self.labels[vehicle] = label if self.labels.get(vehicle, label) == label else ""
-                for task in schedule.task_ids[run]:
-                    vehicles[named.block_of[task]].add(vehicle)
+        dates: dict[tuple[str, str], frozenset[int]] = defaultdict(frozenset)
+        for copy in forms:
+            if copy.block == named.block_of.get(copy.task):
+                vehicles[copy.block].add(vehicle_of[copy.task])
+                dates[copy.block, copy.service] |= copy.dates & named.blocking.dates
+        for run in runs:
+            vehicles[run.leg.block].add(vehicle_of[run.move.task])
+            dates[run.leg.block, self._service(run.when.dates)] = run.when.dates
         one = {block: min(each) for block, each in vehicles.items() if block and len(each) == 1}
         if left := sorted(vehicles.keys() - one.keys()):
             log.warning(
@@ -175,7 +211,15 @@ class Supplement:
                 len(left),
                 left[0],
             )
-        for date in sorted(named.blocking.dates):
-            for block, vehicle in one.items():
-                for service in (name for name, dates in services[block].items() if date in dates):
-                    self._add("vehicle_assignments", date_text(date), service, block, vehicle)
+        rows = ((date, *key) for key, own in dates.items() if key[0] in one for date in own)
+        for date, block, service in sorted(rows):
+            self._add("vehicle_assignments", date_text(date), service, block, one[block])
+
+    def _label(self, named: Named, vehicle_of: Mapping[str, str]) -> None:
+        """With its type and garage, unless another schedule gives the vehicle others."""
+        for schedule in (dated.schedule for dated in named.blocking.schedules):
+            about = [c for c in (schedule.vehicle_type, schedule.depot) if c is not None]
+            for first in schedule.first:
+                vehicle = vehicle_of[schedule.task_ids[first]]
+                label = ", ".join(column[first] for column in about if column[first])
+                self.labels[vehicle] = label if self.labels.get(vehicle, label) == label else ""

@@ -120,6 +120,8 @@ def _ends(
     for name, blank, values in (
         ("start", np.nan, departure[first]),
         ("end", np.nan, arrival[last] + DAY * wrapped),
+        ("stand_before", 0, np.maximum(departure - arrival, 0)[first].round(7)),
+        ("stand_after", 0, np.maximum(departure - arrival, 0)[last].round(7)),
         ("origin", "", table["stop_id"][first]),
         ("destination", "", table["stop_id"][last]),
     ):

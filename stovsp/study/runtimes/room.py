@@ -70,11 +70,11 @@ class Room:
     def _keep_connections(self) -> None:
         graph, rules = self.graph, self.day.rules
         forced = np.flatnonzero(graph.forced_next >= 0)
-        self._adds(forced, graph.links(forced, graph.forced_next[forced]).idle)
+        self._adds(forced, graph.spare(graph.links(forced, graph.forced_next[forced])))
         links = graph.links_of(self.today)
         u, v, inside = links.tail, links.head, ~self.ends[links.tail]
         gap = graph.start[v] - graph.end[u]
-        self._adds(u, links.idle)
+        self._adds(u, graph.spare(links))
         self._adds(u[~inside], graph.garage_slack(u, v)[~inside])
         if rules.max_layover is not None:
             self._cuts(u, rules.max_layover - gap + drivable(links.travel))

@@ -33,6 +33,7 @@ def measured(tmp_path, stops, shape):
         ("ABA", [A, C, A], 4),
         ("AB", [A, C, A], 1),  # the first pass
         ("CB", [A, C, A], 1),  # the second
+        ("ABC", [C, B, A], 2),  # that of the other direction
         ("AB", [A, C, B], 3),  # the shape's own end
         ("ACB", [A, C, A], 3),
     ],
@@ -41,7 +42,7 @@ def test_km_is_the_part_of_the_shape_between_the_stops(tmp_path, stops, shape, t
     assert measured(tmp_path, stops, shape) == (pytest.approx(tenths, abs=1e-3), {})
 
 
-@pytest.mark.parametrize("shape", [[], [C, B, A], [(1, 10), (1, 10.2)], [A, B]])
+@pytest.mark.parametrize("shape", [[], [(1, 10), (1, 10.2)], [A, B]])
 def test_a_shape_that_does_not_fit_gives_way_to_the_stops(tmp_path, shape):
     tenths, notes = measured(tmp_path, "ABC", shape)
     assert tenths == pytest.approx(2 * 1.3, abs=1e-3)

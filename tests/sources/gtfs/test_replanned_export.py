@@ -98,5 +98,5 @@ def test_tods_has_the_runs_of_the_trips_that_are_left(tmp_path):
     ).out
     assert "1 cancelled trip(s) are taken off" in said
     assert "1 trip(s) that leave late keep their timetabled times, and 1 of them overlap" in said
-    with pytest.raises(InputError, match="no way or no time"):
+    with pytest.raises(InputError, match="one vehicle cannot run 't1' and 't2'"):
         stovsp.export_tods(path, REPLANNED.assign(leaves_late=""), out, days=day)

@@ -86,7 +86,7 @@ def test_the_runs_follow_the_plan_and_pass_the_validator(folder, options, dates)
     assert validated(out) == []
     # A trip uses 11.12 kWh. It lacks 2 + 11.12 - 12 + 11.12 + 1 at Plug, and 9 + 11.12 + 2 at Yard.
     assert runs_of(out) == [
-        ("N", "pull-out", "garage_C 23:50:00", "A 24:10:00"),
+        ("N_eve", "pull-out", "garage_C 23:50:00", "A 24:10:00"),
         ("N", "pull-back", "A 00:40:00", "garage_C 01:00:00"),
         ("P", "pull-out", "garage_Yard 07:53:00", "A 07:58:00"),
         ("P", "charging", "B 08:28:00", "B 08:40:00"),
@@ -104,8 +104,8 @@ def test_the_runs_follow_the_plan_and_pass_the_validator(folder, options, dates)
     assigned = {
         (r["date"], r["block_id"], r["vehicle_id"]) for r in rows_of(out, "vehicle_assignments")
     }
-    assert {row[1:] for row in assigned} == {("P", "V1"), ("Q", "V1"), ("N", "V2")}
-    assert len(assigned) == 3 * dates
+    assert {row[1:] for row in assigned} == {("P", "V1"), ("Q", "V1"), ("N", "V2"), ("N_eve", "V2")}
+    assert len(assigned) == 4 * dates
     until = dict(zip(["until"], options[1:], strict=False))
     stovsp.export_gtfs(
         folder / "feed.zip", folder / "plan.csv", folder / "g.zip", date=MONDAY, **until
