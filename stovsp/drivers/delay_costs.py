@@ -81,8 +81,8 @@ class DelayCosts:
         """
         rules, (_, free) = self.rules, self._gaps(before, after)
         is_split = free >= rules.limit("split_from") - ROUNDING
-        least = max(rules.shortest_unpaid, rules.shortest_rest)
-        least = np.where(is_split, rules.limit("split_from"), least)
+        least_rest = max(rules.shortest_unpaid, rules.shortest_rest)
+        least = np.where(is_split, rules.limit("split_from"), least_rest)
         most = np.where(is_split, free, rules.max_unpaid)
         too_short = _column(free - least)
         shortened = np.minimum(_column(free - most), too_short)

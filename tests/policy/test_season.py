@@ -1,6 +1,7 @@
 """Which days of a season share a plan, and what becomes of the plans when a day fails."""
 
 from dataclasses import fields, replace
+from pathlib import Path
 
 import pytest
 
@@ -59,11 +60,12 @@ def test_all_of_a_day_but_its_name_and_outcomes_tells_it_apart():
         "reliefs": (Relief("X"),),
         "driver_travel": (Ride("X", "Y", 5),),
         "todays_types": {"40ft": 1},
+        "inputs": frozenset([Path("tasks.csv")]),
     }
     assert changes.keys() == {each.name for each in fields(Day)}
     keys = {part: planning_key(replace(day, **{part: new}), None) for part, new in changes.items()}
     alike = [part for part in keys if keys[part] == planning_key(day, None)]
-    assert alike == ["name", "outcomes", "used_blocks", "todays_types"]
+    assert alike == ["name", "outcomes", "used_blocks", "todays_types", "inputs"]
 
 
 def test_a_rule_set_to_its_default_differs_from_one_left_to_the_model():

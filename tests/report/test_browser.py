@@ -454,7 +454,9 @@ class TestDuties(EveryPage):
             "chance that a duty breaks a rule": "breach_chance",
         }
         figures = {label: (plan.to_dict()[name], None) for label, name in names.items()}
-        return Run(page, "Drivers' duties for <i>Town", figures, read_rows(out), "duty")
+        # A CSV file guards a name such as `=1` with an apostrophe.
+        rows = [row | {"duty": row["duty"].removeprefix("'")} for row in read_rows(out)]
+        return Run(page, "Drivers' duties for <i>Town", figures, rows, "duty")
 
     def test_a_row_leads_to_its_duty_and_a_vehicle_to_its_drivers(self, page):
         says(page, "2 duties")

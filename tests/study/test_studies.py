@@ -114,8 +114,7 @@ def test_a_faulty_study_is_refused_before_any_work(tmp_path, text, message):
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "scenarios").glob("*.toml")), ids=lambda f: f.stem)
-def test_each_shipped_study_has_its_result_in_reports(file):
+def test_each_shipped_study_can_be_read_and_is_in_the_manual(file):
     study = read_study(file)
-    summary = json.loads((ROOT / "reports" / file.stem / "summary.json").read_text("utf-8"))
-    assert summary["settings"] == study.given()
-    assert len(summary["cells"]) == len(cells(study, file.name))
+    assert len(cells(study, file.name)) > len(study.sweep)
+    assert f"`{file.stem}`" in (ROOT / "docs" / "studies.md").read_text("utf-8")

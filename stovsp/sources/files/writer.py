@@ -183,8 +183,9 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
     SQLite's lock works on every system, is not passed on to workers, and ends with its process.
     """
+    new, path = not folder.exists(), folder / ".lock"
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / ".lock", timeout=0)) as lock:
+    with closing(sqlite3.connect(path, timeout=0)) as lock:
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN IMMEDIATE")
@@ -192,4 +193,10 @@ def sole_writer(folder: Path) -> Iterator[None]:
             raise InputError(
                 f"{folder}: another run is writing there. Wait for it, or choose another --out"
             ) from None
-        yield
+        try:
+            yield
+        except InputError:
+            if new and list(folder.iterdir()) == [path]:  # a refused run leaves nothing behind
+                lock.close()
+                shutil.rmtree(folder, ignore_errors=True)
+            raise

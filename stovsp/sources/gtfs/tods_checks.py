@@ -36,7 +36,8 @@ class Run(NamedTuple):
 
 def vehicles_of(named: Named) -> dict[str, str]:
     """Each task's vehicle. Those of two schedules for one date are kept apart."""
-    found, taken = {}, set[str]()
+    found: dict[str, str] = {}
+    taken: set[str] = set()
     for schedule in (dated.schedule for dated in named.blocking.schedules):
         ids = schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids
         for run in schedule.runs:
@@ -85,7 +86,8 @@ def warn_of_nights(named: Sequence[Named]) -> None:
 
 def _hours_out(named: Named) -> dict[str, tuple[float, float]]:
     """When each vehicle first sets off, and when it last arrives."""
-    vehicle_of, times = vehicles_of(named), defaultdict(list)
+    vehicle_of = vehicles_of(named)
+    times: dict[str, list[float]] = defaultdict(list)
     for trip in named.blocking.as_written.itertuples():
         if trip.task_id in vehicle_of:
             times[vehicle_of[trip.task_id]] += trip.leaves, trip.arrives
