@@ -4,11 +4,10 @@ import gc
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import stovsp
-from tests.helpers import HEADER, write_files
+from tests.helpers import HEADER, shuttle_flights, write_files
 
 # numba and pytest hold millions of objects, and each full collection walks them all.
 gc.set_threshold(50_000)
@@ -45,21 +44,7 @@ def city_model(city_days):
 
 @pytest.fixture(scope="session")
 def history_days(tmp_path_factory):
-    """Five days of two aircraft that shuttle between Seattle and Boise, an hour ahead."""
-    rng = np.random.default_rng(0)
-    lines = [
-        "FlightDate,Reporting_Airline,Tail_Number,Flight_Number_Reporting_Airline,"
-        "Origin,Dest,CRSDepTime,CRSArrTime,ArrDelay"
-    ]
-    ahead = {"SEA": 0, "BOI": 60}
-    for date, tail, leg in np.ndindex(5, 2, 6):
-        origin, destination = ("BOI", "SEA") if leg % 2 else ("SEA", "BOI")
-        start = 360 + 25 * tail + 130 * leg
-        local = start + ahead[origin], start + 80 + ahead[destination]
-        clocks = ",".join(f"{time // 60:02}{time % 60:02}" for time in local)
-        flight, delay = f"ZZ,N{tail},{tail + 1}0{leg}", round(rng.exponential(15)) - 8
-        lines.append(f"2024-09-0{date + 1},{flight},{origin},{destination},{clocks},{delay}")
-    folder = write_files(tmp_path_factory.mktemp("history"), flights="\n".join(lines))
+    folder = write_files(tmp_path_factory.mktemp("history"), flights=shuttle_flights())
     return stovsp.import_history(folder / "flights.csv", rules={"min_turn": 35}).days
 
 

@@ -217,6 +217,24 @@ def write_files(folder, **texts):
     return folder
 
 
+def shuttle_flights():
+    """Five days of two aircraft that shuttle between Seattle and Boise, an hour ahead."""
+    rng = np.random.default_rng(0)
+    lines = [
+        "FlightDate,Reporting_Airline,Tail_Number,Flight_Number_Reporting_Airline,"
+        "Origin,Dest,CRSDepTime,CRSArrTime,ArrDelay"
+    ]
+    ahead = {"SEA": 0, "BOI": 60}
+    for date, tail, leg in np.ndindex(5, 2, 6):
+        origin, destination = ("BOI", "SEA") if leg % 2 else ("SEA", "BOI")
+        start = 360 + 25 * tail + 130 * leg
+        local = start + ahead[origin], start + 80 + ahead[destination]
+        clocks = ",".join(f"{time // 60:02}{time % 60:02}" for time in local)
+        flight, delay = f"ZZ,N{tail},{tail + 1}0{leg}", round(rng.exponential(15)) - 8
+        lines.append(f"2024-09-0{date + 1},{flight},{origin},{destination},{clocks},{delay}")
+    return "\n".join(lines)
+
+
 def read_rows(path):
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -16,7 +16,7 @@ def init(
 ) -> None:
     """Write a working folder with sample data and commented studies."""
     files = stovsp.init(folder)
-    print(f"Wrote {len(files)} files in {folder}. Begin with:")
+    print(f"Wrote {len(files)} files. Begin with:")
     print(f"  stovsp study {shlex.quote(str(folder / 'scenarios' / 'quickstart.toml'))}")
 
 

@@ -1,10 +1,12 @@
 """What pages say first, of figures that are made up so that the answer is known."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from stovsp.report.backtests.page import backtest_page
+from stovsp.report.backtests.page import _running_chart, backtest_page
 from stovsp.report.backtests.words import finding
 from stovsp.report.comparison import savings_table
 from stovsp.report.contrast import price_in_words, worse_in_words
@@ -96,3 +98,11 @@ def test_a_back_test_has_one_verdict_where_its_two_tests_disagree():
     assert '<span class="verdict">In cross-replay it would save 30' in page
     cells = ("50.0", "55.0", "+5.0", "", "10")  # and worse on all ten days
     assert "paid hours</td>" + "".join(f'<td class="figure">{c}</td>' for c in cells) in page
+
+
+def test_a_back_test_too_short_for_a_band_draws_its_interval_as_a_bar():
+    dates = ["2026-03-10", "2026-03-11", "2026-03-12"]
+    running = pd.DataFrame({"saved": [4.0, 9.0, 10.0], "half": [None, None, 25.0]}, dates)
+    drawn = _running_chart(running, [])
+    assert drawn.data[-1].error_y.array == (None, None, 25.0)
+    assert "NaN" not in json.dumps(drawn.to_plotly_json())  # which no browser would read

@@ -3,8 +3,10 @@
 Each kind is a class that makes its page from tiny inputs, and inherits the test of `EveryPage`.
 """
 
+import json
 import shlex
 
+import pandas as pd
 import pytest
 
 import stovsp
@@ -12,11 +14,21 @@ from benchmarks.browser import CHROMIUM, launched, opened
 from stovsp.api.schedules import Plan
 from stovsp.problem.naming import named_schedule
 from stovsp.solvers.prepared import PreparedDay
-from tests.helpers import HEADER, read_rows, run_cli, schedule_of, task, tiny_day, write_files
+from tests.helpers import (
+    HEADER,
+    read_rows,
+    run_cli,
+    schedule_of,
+    shuttle_flights,
+    task,
+    tiny_day,
+    write_files,
+)
 from tests.report import browsing
 from tests.report.browsing import CUT_OFF, DESK, PHONE, Run, gantt, labelled, lane_labels, listed
 from tests.report.test_charging import FILES, PLUG, charged_schedule
 from tests.report.test_duty_outputs import NAME, checked_duties
+from tests.studies import SMALL, study_file
 from tests.study.test_suggestions import CROSSED
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
@@ -465,3 +477,90 @@ class TestDuties(EveryPage):
         page.get_by_role("searchbox").fill("vehicle c")
         page.locator(".ytick", has_text="D2").wait_for()
         assert lane_labels(page) == ["D2"]
+
+
+def from_results(result, title, rival, **only):
+    """The means of `results.csv`, over the rows that have `only` these values."""
+    table = pd.read_csv(result.report.with_name("results.csv"))
+    for column, value in only.items():
+        table = table[table[column] == value]
+    means = table.groupby("policy").mean(numeric_only=True).to_dict("index")
+    return Run(result.report, title, labelled(means["learned"], means[rival]))
+
+
+class TestAStudy(EveryPage):
+    @staticmethod
+    def make(folder):
+        file = study_file(folder, f'title = "{MARKUP}"\n{SMALL}[bound]\nbudget = 50')
+        result = stovsp.run_study(file, folder / "out")
+        return from_results(result, MARKUP, "deterministic", scored_on="outcomes")
+
+    def test_it_gives_the_finding_first_and_the_details_last(self, page, run):
+        summary = json.loads(run.page.with_name("summary.json").read_text("utf-8"))
+        assert page.inner_text(".answer") == summary["finding"][0]
+        assert page.locator("h2").last.inner_text() == "For specialists"
+        assert page.locator("h3").last.inner_text().startswith("Appendix")
+
+    def test_a_term_is_explained_only_at_a_tap(self, page):
+        assert page.locator(".terms li:visible, .meaning:visible").count() == 0
+        page.locator("dfn", has_text="knock-on").first.tap()
+        assert page.inner_text(".meaning").startswith("Knock-on delay is")
+
+
+class TestASweep(EveryPage):
+    @staticmethod
+    def make(folder):
+        sweeps = """
+            [[sweep]]
+            setting = "stress"
+            values = [{ hours = [7, 19], slow = 0.15, minutes = 6 }]
+            [[sweep]]
+            setting = "max_vehicles"
+            values = [1, 8, 9]
+        """
+        result = stovsp.run_study(study_file(folder, f'title = "Roads"{SMALL}{sweeps}'), folder)
+        table = pd.read_csv(folder / "results.csv").fillna({"setting": ""})
+        learned = table[(table["policy"] == "learned") & (table["scored_on"] == "outcomes")]
+        means = learned.groupby("setting").mean(numeric_only=True).to_dict("index")
+        return Run(result.report, "Roads", labelled(means["stress"], means[""]))
+
+
+class TestABacktest(EveryPage):
+    @staticmethod
+    def make(folder):
+        records = write_files(folder, flights=shuttle_flights()) / "flights.csv"
+        stovsp.import_history(records, out=folder / "airline", rules={"min_turn": 35})
+        result = stovsp.backtest(folder / "airline", "2024-09-04", folder / "out", budget=30)
+        title = "Back-test of airline, 2024-09-04 to 2024-09-05"
+        return from_results(result, title, "current", scored_on="replay")
+
+
+class TestRunningTimes(EveryPage):
+    @staticmethod
+    def make(folder):
+        """The one trip has a band of half an hour, with no whole hour inside it."""
+        lines = ["date,task_id,route,vehicle,origin,destination,start,end,actual_end"]
+        for number in range(1, 30):
+            date = f"2026-03-{number:02}"
+            lines.append(f"{date},out,{LATE},bus,A,B,13:10,13:40,13:{45 + number % 9}")
+            lines.append(f"{date},back,{LATE},bus,B,A,14:00,14:30,14:30")
+        records = write_files(folder, trips="\n".join(lines)) / "trips.csv"
+        stovsp.import_history(records, out=folder / "town")
+        page, _, printed = commanded(folder, "runtimes", folder / "town")
+        advised = printed["advised"]
+        ours, theirs = (advised["check"]["means"][name] for name in ("advised", "today"))
+        names = {"on time": "on_time", "over 5 minutes late": "late"}
+        names["over 5 minutes early"] = "early"
+        figures = {label: (ours[name], theirs[name]) for label, name in names.items()}
+        added = advised["minutes_added"] - advised["minutes_cut"]
+        figures["hours of layover"] = (20 - added) / 60, 20 / 60
+        figures = labelled(advised["figures"], advised["today"]) | figures
+        return Run(page, "Running times of town, 2026-03-01 to 2026-03-29", figures)
+
+    def test_it_names_the_route_and_a_short_band_keeps_its_axis(self, page):
+        assert LATE in page.inner_text(".answer")
+        assert page.locator("h2").last.inner_text() == f"Route {LATE}"
+        cells = page.locator("section").last.locator("td").all_inner_texts()
+        assert cells[:4] == ["13:00–13:30", "29", "39/42", "30"]
+        ticks = page.locator(".chart").last.locator(".xtick")
+        assert ticks.all_text_contents() == ["13:00", "14:00"]

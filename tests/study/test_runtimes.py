@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import stovsp
-from benchmarks.browser import CHROMIUM, opened
 from stovsp.problem.timetable import clock_text
 from stovsp.study.runtimes.advice import Target
 from stovsp.study.runtimes.bands import band_edges
@@ -261,25 +260,3 @@ def test_days_that_are_not_history(city_days):
     ):
         with pytest.raises(stovsp.InputError, match=message):
             stovsp.runtimes(days)
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or STOVSP_CHROMIUM")
-def test_the_page_fits_a_phone(advice, tmp_path):
-    advice.save(tmp_path / "page.html")
-    with opened(tmp_path / "page.html", 380) as (page, faults):
-        assert page.locator("h2").last.inner_text() == f"Route {ODD}"
-        cells = page.locator("section").last.locator("td").all_inner_texts()
-        assert cells[:6] == ["8:00–8:30", "29", "37/46", "30", "45*", "20→7"]
-        assert page.locator("h1").inner_text() == "Running times of days, 2026-03-02 to 2026-03-30"
-        assert ODD in page.locator(".lead").inner_text()
-        shown = page.locator(".key-figures b").all_inner_texts()
-        assert shown[0] == f"{advice.review.trial.means['advised']['on_time']:.1%}"
-        assert page.locator(".chart").count() == 2
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380
-        # A band of half an hour has no whole hour inside it.
-        days = [recorded(n, [task("a", 830, 860)], [40 + n]) for n in range(20)]
-        stovsp.runtimes(days).save(tmp_path / "short.html")
-        page.goto((tmp_path / "short.html").as_uri())
-        ticks = page.locator(".chart").last.locator(".xtick")
-        assert ticks.all_text_contents() == ["13:00", "14:00"]
-        assert faults == [page.url]  # the request for the second page, and no error
