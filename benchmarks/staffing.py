@@ -19,9 +19,9 @@ from stovsp.study.figures import FIGURES, NOISE, OF_DRIVERS
 from stovsp.study.staffing import staffing_of
 from tests import practices
 
-GENERIC = {"work_rules": "generic", "duty_effort": 10}
+GENERIC = {"work_rules": "generic", "duty_effort": 20}
 SECONDS = 600  # so that each search for blocks ends by its effort
-PRICES = ((0, 0), (1, 0), (3, 0), (3, 300))  # of knock-on, and of a breach
+PRICES = ((0, 0), (0.3, 0), (1, 0), (3, 0), (3, 300))  # of knock-on, and of a breach
 LATE_TRIPS = 1000
 LENIENT = {  # `generic`, with five minutes' grace on each length of break and each limit
     "shortest_rest": 10,
@@ -121,7 +121,7 @@ def breaks():
     for label, plan in plans.items():
         days = on_the_day(day, plan.staffing, plan.schedule, day.outcomes)
         real[label] = np.mean([each.run.knock_on for each in days], axis=0)
-        broken = f"{np.mean([each.breaks_rules for each in days]):.1%}"
+        broken = f"{np.mean([each.breaks_rules.mean() for each in days]):.1%}"
         knock_on = run_schedule(plan.day.graph, plan.schedule, fresh).figures()["knock_on_minutes"]
         share = f"{real[label].sum():,.0f} minutes"
         share = ratio(real[label], real["today"], group) if rows else share

@@ -15,7 +15,7 @@ from stovsp.api.schedules import Plan, ScheduleLike, as_schedule
 from stovsp.drivers.delay_costs import cut_for_day
 from stovsp.drivers.duties import Duties, check_duties
 from stovsp.drivers.on_the_day import OnTheDay, run_vehicles
-from stovsp.drivers.pieces import Pieces, cut_pieces
+from stovsp.drivers.pieces import Pieces, cut_pieces, warn_of_no_garage
 from stovsp.drivers.search import Effort
 from stovsp.errors import InputError
 from stovsp.guard import FromFiles, guarded
@@ -153,6 +153,10 @@ def duties(
     at_least(0, seed=seed, time_limit=time_limit, effort=effort)
     if check is not None and start is not None:
         raise InputError("give duties to check, or duties to start from, but not both")
+    if check is not None and (effort, time_limit) != (None, None):
+        raise InputError(
+            "duties that are checked are not searched, so give no effort or time_limit"
+        )
     trained = as_model(model)
     own = dict(rules or {}) | ({"work_rules": work_rules} if work_rules else {})
     carried = schedule.rules_for(day) if isinstance(schedule, Plan) else {}
@@ -163,6 +167,7 @@ def duties(
     if blocks is None:
         raise InputError(f"{read.name}: its tasks have no current_vehicle, so give a schedule")
     pieces = cut_pieces(read, blocks, agreement)
+    warn_of_no_garage(read, pieces)
     given = read_runs(start if check is None else check, pieces, reading)
     reading.check_columns()
     scoring = scoring_scenarios(read, trained, seed)

@@ -15,7 +15,7 @@ from stovsp.api.schedules import Plan
 from stovsp.api.season import Season, schedule_files
 from stovsp.drivers.delay_costs import cut_for_day
 from stovsp.drivers.duties import check_duties
-from stovsp.drivers.pieces import cut_pieces
+from stovsp.drivers.pieces import cut_pieces, warn_of_no_garage
 from stovsp.drivers.search import Effort
 from stovsp.errors import InputError
 from stovsp.guard import guarded
@@ -185,6 +185,7 @@ def _with_duties(dated: Dated, given: DutiesLike | None, reading: Reading) -> Da
         return dated
     rules = given.duties.rules if isinstance(given, DutyPlan) else read_work_rules(day.rules)
     pieces = cut_pieces(day, dated.schedule, rules)
+    warn_of_no_garage(day, pieces)
     if given is None:
         effort = Effort(day.rules.duty_effort)
         cut = cut_for_day(prepare(day, None, 0), dated.schedule, pieces, rules, effort)

@@ -23,7 +23,8 @@ _WORDS = {
     "which is no relief point",
     "overlap": "the work of task {task} beginning {used} minutes before the work before it ends",
     "change_minutes": "{used} minutes to change vehicle for task {task}, where it takes {limit}",
-    "driver_travel": "{used} minutes to reach {origin} for task {task}, where it takes {limit}",
+    "driver_travel": "{used} minutes to be ready at {origin} for task {task}, "
+    "where it takes {limit}",
     "no_way": "no way to reach {origin} for task {task}",
 }
 

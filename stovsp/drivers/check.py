@@ -20,8 +20,8 @@ ROUNDING = 1e-6
 class Gap:
     """The time between two pieces of a duty. The `free` part comes first, and then any `ride`.
 
-    `needed` is the ride, or else the time to change vehicle. `kind` says what the free time is:
-    "rest", "split", or "" if it is neither.
+    Last is the work of `taking_over` a vehicle. The gap must have the minutes `needed`. `kind` says
+    what the free time is: "rest", "split", or "" if it is neither.
     """
 
     before: int
@@ -30,6 +30,7 @@ class Gap:
     minutes: float
     needed: float
     ride: float
+    taking_over: float
     free: float
     changes_vehicle: bool
     kind: str
@@ -151,9 +152,11 @@ def gap_between(pieces: Pieces, rules: WorkRules, before: int, after: int) -> Ga
     if pieces.following[before] == after:  # a task that leaves late waits for its own vehicle
         minutes = max(minutes, 0.0)
     travel = float(pieces.travel[here, there])
-    needed = float(pieces.change[here]) if changes and here == there else travel
+    change = float(pieces.change[there]) if changes else 0.0
+    taking_over = change if pieces.change_is_work else 0.0
+    needed = change if here == there else travel + taking_over
     ride = travel if travel < np.inf else 0.0
-    free = max(minutes - ride, 0.0)
+    free = max(minutes - ride - taking_over, 0.0)
     may_leave = not pieces.tied[before]
     kind = ""
     if may_leave and _reaches(free, rules.limit("split_from")):
@@ -161,7 +164,7 @@ def gap_between(pieces: Pieces, rules: WorkRules, before: int, after: int) -> Ga
     elif (may_leave or rules.rest_anywhere) and _reaches(free, rules.shortest_rest):
         kind = "rest"
     start = float(pieces.end[before])
-    return Gap(before, after, start, minutes, needed, ride, free, changes, kind)
+    return Gap(before, after, start, minutes, needed, ride, taking_over, free, changes, kind)
 
 
 def _reaches(minutes: float, least: float) -> bool:

@@ -94,7 +94,7 @@ class DelayCosts:
         """The minutes of each, and those that are free."""
         pieces = self.running.pieces
         gap = pieces.start[after] - pieces.end[before]
-        return gap, gap - pieces.travel[pieces.destination[before], pieces.origin[after]]
+        return gap, gap - pieces.between(before, after).busy
 
     @property
     def margins(self) -> Margins:

@@ -61,18 +61,9 @@ class Running:
         return np.array([_driving_after_trip(events) for events in self.pieces.events], float)
 
     def handover(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The minutes that a driver needs between each two pieces: to ride, or to change."""
-        pieces = self.pieces
-        here, there = pieces.destination[before], pieces.origin[after]
-        changes = self._vehicle[before] != self._vehicle[after]
-        minutes = np.where(
-            changes & (here == there), pieces.change[here], pieces.travel[here, there]
-        )
+        """The minutes that a driver needs between each two pieces: to ride and to change."""
+        minutes = self.pieces.between(before, after).needed
         return np.where(np.isinf(minutes), 0, minutes)  # the check lists a ride that has no way
-
-    @cached_property
-    def _vehicle(self) -> np.ndarray:
-        return np.unique(self.pieces.vehicle, return_inverse=True)[1]
 
     def waits(self, duties: Duties) -> Waits:
         """Each task waits for its driver's task before, unless its vehicle does so anyway."""

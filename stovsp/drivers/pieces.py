@@ -1,9 +1,11 @@
 """Cut a schedule's blocks into pieces of work: one for each task, with the moves beside it."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +19,11 @@ from stovsp.problem.schedule import NONE, Schedule
 from stovsp.problem.stops import housed
 from stovsp.problem.timetable import Timetable
 
+log = logging.getLogger(__name__)
+
 NO_GARAGE = ""  # the place of the garage, on a day that names none
 DRIVEN = ("pull_out", "trip", "empty_run", "pull_in")
-WITH_A_VEHICLE = (*DRIVEN, "charging", "attend")
+WITH_A_VEHICLE = (*DRIVEN, "charging", "attend", "take_over")
 KINDS = {"pull-out": "pull_out", "pull-back": "pull_in", "deadhead": "empty_run"}
 
 
@@ -60,6 +64,7 @@ class Pieces:
     sign_on: np.ndarray
     sign_off: np.ndarray
     change: np.ndarray
+    change_is_work: bool
 
     def __len__(self) -> int:
         return len(self.start)
@@ -69,6 +74,27 @@ class Pieces:
         """The pieces from each chance of a relief to the next."""
         runs = Schedule(self.tasks.ids, self.following).cut_at(~self.tied)
         return [tuple(run) for run in runs]
+
+    @cached_property
+    def _vehicle_number(self) -> np.ndarray:
+        return np.unique(self.vehicle, return_inverse=True)[1]
+
+    def between(self, before: np.ndarray, after: np.ndarray) -> "Handover":
+        here, there = self.destination[before], self.origin[after]
+        changes = self._vehicle_number[before] != self._vehicle_number[after]
+        ride, change = self.travel[here, there], self.change[there] * changes
+        if self.change_is_work:
+            return Handover(changes, ride, needed=ride + change, busy=ride + change)
+        return Handover(changes, ride, needed=np.where(here == there, change, ride), busy=ride)
+
+
+class Handover(NamedTuple):
+    """For pairs of pieces: the minutes `needed` between them, and those that are not free time."""
+
+    changes_vehicle: np.ndarray
+    ride: np.ndarray
+    needed: np.ndarray
+    busy: np.ndarray
 
 
 def cut_pieces(day: Day, schedule: Schedule, rules: WorkRules) -> Pieces:
@@ -82,7 +108,10 @@ def cut_pieces(day: Day, schedule: Schedule, rules: WorkRules) -> Pieces:
     garages = {NO_GARAGE, day.rules.depot, *(depot.place for depot in day.depots)}
     listed = {relief.place for relief in day.reliefs} or {*tasks.origin, *tasks.destination}
     reliefs = listed | garages
+    ends, empty_runs = _staying_out(day, tasks, schedule, ends)
     events = _events(day, tasks, schedule, ends)
+    for u, run in empty_runs.items():
+        events[u].append(run)
     following, tied = np.where(ends, NONE, schedule.following), np.zeros(len(tasks), bool)
     attend = np.zeros(len(tasks))
     for block in schedule.cut_at(ends):
@@ -114,7 +143,49 @@ def cut_pieces(day: Day, schedule: Schedule, rules: WorkRules) -> Pieces:
         sign_on=_at_places(day, rules, list(places), "sign_on_minutes"),
         sign_off=_at_places(day, rules, list(places), "sign_off_minutes"),
         change=_at_places(day, rules, list(places), "change_minutes"),
+        change_is_work=rules.change_is_work,
     )
+
+
+def warn_of_no_garage(day: Day, pieces: Pieces) -> None:
+    """No garage can be near two places that are far apart, so their pull-outs are too short."""
+    pull = day.rules.pull_minutes
+    events = [event for own in pieces.events for event in own]
+    pulls = [event for event in events if NO_GARAGE in (event.origin, event.destination)]
+    if not (places := sorted({event.origin or event.destination for event in pulls})):
+        return
+    numbers = np.arange(len(places))
+    minutes = TravelTimes(places, day.places, day.rules)(numbers[:, None], numbers[None])
+    minutes = np.where(np.isfinite(minutes), minutes, 0)
+    one, other = np.unravel_index(minutes.argmax(), minutes.shape)
+    if minutes[one, other] > 4 * pull:
+        log.warning(
+            "%s: has no garage, so one is taken to lie %g minutes from everywhere. But blocks "
+            "begin or end at %r and at %r, which are %.0f minutes apart, so some duties cannot be "
+            "worked as they stand. Name the garage with --depot",
+            *(day.name, pull, places[one], places[other], minutes[one, other]),
+        )
+
+
+def _staying_out(
+    day: Day, tasks: Timetable, schedule: Schedule, ends: np.ndarray
+) -> tuple[np.ndarray, dict[int, Event]]:
+    """With no garage known, a vehicle that has no time to go in and come out again stays out.
+
+    Returns the tasks after which it does go in, and the empty runs that take it on from others.
+    """
+    if day.graph.has_depot:
+        return ends, {}
+    links, ends, runs = day.graph.links_of(schedule), ends.copy(), {}
+    gap = tasks.start[links.head] - tasks.end[links.tail]
+    stays = ends[links.tail] & (gap < 2 * day.rules.pull_minutes) & np.isfinite(links.travel)
+    for u, v, minutes in zip(
+        links.tail[stays], links.head[stays], links.travel[stays], strict=True
+    ):
+        ends[u], here, there = False, tasks.destination[u], tasks.origin[v]
+        if here != there:
+            runs[u] = Event("empty_run", tasks.end[u], tasks.end[u] + minutes, here, there)
+    return ends, runs
 
 
 def _driving(events: list[Event]) -> float:

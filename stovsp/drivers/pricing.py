@@ -96,26 +96,19 @@ class Problem:
         table = [[after(state, gap) for gap in (-1, *lengths)] for state in states]
         return np.array(lengths) - ROUNDING, np.array(table, np.int16)
 
-    @cached_property
-    def _vehicle(self) -> np.ndarray:
-        return np.unique(self.pieces.vehicle, return_inverse=True)[1]
-
     def arcs(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these pairs of pieces one driver can do in turn, and the ARC of each of them."""
         pieces, rules = self.pieces, self.rules
-        here, there = pieces.destination[before], pieces.origin[after]
-        changes = self._vehicle[before] != self._vehicle[after]
+        changes, ride, needed, busy = pieces.between(before, after)
         gap = pieces.start[after] - pieces.end[before]
         gap = np.where(pieces.following[before] == after, np.maximum(gap, 0), gap)
-        ride = pieces.travel[here, there]
-        needed = np.where(changes & (here == there), pieces.change[here], ride)
         in_time = (gap >= needed - ROUNDING) & (before < after)
         in_reach = pieces.end[after] - pieces.start[before] <= self.terms.max_spread + ROUNDING
         possible = np.flatnonzero(in_time & in_reach)
-        before, after, changes, gap, ride = (
-            each[possible] for each in (before, after, changes, gap, ride)
+        before, after, changes, gap, ride, busy = (
+            each[possible] for each in (before, after, changes, gap, ride, busy)
         )
-        free, may_leave = gap - ride, ~pieces.tied[before]
+        free, may_leave = gap - busy, ~pieces.tied[before]
         splits = may_leave & (free >= rules.limit("split_from") - ROUNDING)
         rests = (may_leave | rules.rest_anywhere) & (free >= rules.shortest_rest - ROUNDING)
         arcs = np.zeros(len(possible), ARC)

@@ -11,7 +11,8 @@ from stovsp.drivers.work_rules import WorkRules
 def timeline(pieces: Pieces, rules: WorkRules, duty: Duty) -> list[tuple[int, Event]]:
     """Each event with the piece that it belongs to or follows. Short waits are left out.
 
-    Besides a vehicle's work, the kinds are "sign_on", "rest", "split", "ride" and "sign_off".
+    Besides a vehicle's work, the kinds are "sign_on", "rest", "split", "ride", "take_over" and
+    "sign_off".
     """
     return [
         (piece, event)
@@ -42,7 +43,9 @@ def _events(pieces: Pieces, rules: WorkRules, duty: Duty) -> Iterator[tuple[int,
         free = Event(gap.kind, gap.start, gap.start + gap.free, here, here)
         if gap.kind:
             yield gap.before, free
-        yield gap.before, Event("ride", free.end, free.end + gap.ride, here, there)
+        ride = Event("ride", free.end, free.end + gap.ride, here, there)
+        yield gap.before, ride
+        yield gap.after, Event("take_over", ride.end, ride.end + gap.taking_over, there, there)
         yield from ((gap.after, event) for event in pieces.events[gap.after])
     home = began if rules.end_where_started else ended
     back = Event("ride", pieces.end[last], pieces.end[last] + duty.ride_back, ended, home)

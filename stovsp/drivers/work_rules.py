@@ -23,6 +23,15 @@ _NEEDS = {
     "centred_margin": "max_unpaid_centred",
     "overtime_premium": "overtime_after",
 }
+# Each rule has no effect without one of those beside it, which a user may mean to take away.
+_IDLE_WITHOUT = {
+    "driving_breaks": ("max_driving_without_break",),
+    "first_rest_within": ("rested_from", "max_unpaid"),
+    "shortest_unpaid": ("max_unpaid", "max_unpaid_centred"),
+    "unpaid_margin": ("max_unpaid", "max_unpaid_centred"),
+    "split_cost": ("split_from",),
+    "max_splits": ("split_from",),
+}
 
 
 class WorkRules(Settings):
@@ -57,6 +66,7 @@ class WorkRules(Settings):
     sign_on_minutes: Minutes = 0
     sign_off_minutes: Minutes = 0
     change_minutes: Minutes = 0
+    change_is_work: bool = False
     max_unattended: Minutes | None = None
     end_where_started: bool = False
 
@@ -114,6 +124,15 @@ class WorkRules(Settings):
         """The ways to break a spell of driving: so many gaps, each of at least so many minutes."""
         parts = (text.split("x") for text in self.driving_breaks)
         return [(int(count), float(minutes)) for count, minutes in parts]
+
+    def idle(self) -> dict[str, str]:
+        """The rules that are set and have no effect, each with one that would give it some."""
+        return {
+            rule: needs[0]
+            for rule, needs in _IDLE_WITHOUT.items()
+            if getattr(self, rule) != WorkRules.model_fields[rule].default
+            and not any(getattr(self, needed) for needed in needs)
+        }
 
     def limit(self, name: str) -> float:
         """The rule of this name, which is infinite where it is not set."""

@@ -13,7 +13,7 @@ import numpy as np
 from stovsp.drivers.delay_costs import cut_for_day
 from stovsp.drivers.duties import Duties, check_duties
 from stovsp.drivers.on_the_day import OnTheDay, run_vehicles
-from stovsp.drivers.pieces import Pieces, cut_pieces
+from stovsp.drivers.pieces import Pieces, cut_pieces, warn_of_no_garage
 from stovsp.drivers.pricing import Run
 from stovsp.drivers.search import Effort
 from stovsp.drivers.work_rules import WorkRules
@@ -90,6 +90,8 @@ class Staffing:
         if key not in self._cuts:
             try:
                 pieces = cut_pieces(day, schedule, self.rules)
+                if not self._cuts:
+                    warn_of_no_garage(day, pieces)
                 self._cuts[key] = [self._cut(schedule, pieces, number) for number in range(CUTS)]
             except (NoSolutionError, NoTimeError) as error:
                 self._cuts[key] = fault = str(error).splitlines()[0]

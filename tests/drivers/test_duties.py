@@ -11,7 +11,7 @@ import pytest
 import stovsp
 from stovsp.drivers.work_rules import WorkRules
 from stovsp.sources.files.day_writer import write_days
-from tests.helpers import run_cli, write_files
+from tests.helpers import run_cli, task, tiny_day, write_files
 from tests.studies import ROOT
 
 STORED = ROOT / "tests" / "fixtures" / "format-1-duties"
@@ -94,6 +94,53 @@ def test_an_empty_run_and_charging_are_work(tmp_path):
     events = ["sign_on", "trip", "empty_run", "charging", "empty_run", "rest", "trip", "sign_off"]
     assert list(plan.to_frame()["event"]) == events
     assert plan.figures["driving_hours"] * 60 == pytest.approx(145)
+
+
+@pytest.mark.parametrize(
+    ("there", "gap", "is_work", "broken"),
+    [
+        ("X", 34, True, ["max_without_meal"]),  # 29 minutes are free
+        ("X", 35, True, []),
+        ("X", 30, False, []),
+        ("Y", 6, True, ["driver_travel", "max_without_meal"]),  # a ride of 2, and then 5
+        ("Y", 2, False, ["max_without_meal"]),
+    ],
+)
+def test_taking_over_a_vehicle_may_be_work(tmp_path, there, gap, is_work, broken):
+    write_files(
+        tmp_path,
+        tasks="task_id,start,end,origin,destination,current_vehicle\n"
+        f"a,6:00,8:00,X,X,1\nb,8:{gap:02},11:00,{there},Y,2\n",
+        driver_travel="from,to,minutes\nX,Y,2\nY,X,2\n",
+    )
+    changes = {"change_is_work": is_work, "max_without_meal": 200, "max_driving_without_break": 400}
+    rules = {"pull_minutes": 0, "work_rule": changes}
+    plan = stovsp.duties(tmp_path, None, "generic", check=table(x="a b"), rules=rules)
+    assert list(plan.breaches["rule"]) == broken
+
+
+def test_a_bus_with_no_time_for_the_garage_stays_out(tmp_path, caplog):
+    write_files(
+        tmp_path,
+        tasks="task_id,start,end,origin,destination\na,6:00,7:00,Far,X\nb,7:15,8:00,Y,Y\n",
+        travel="from,to,minutes\nX,Y,5\nFar,Y,45\n",
+    )
+    blocks = pd.DataFrame({"vehicle": "V", "task_id": ["a", "b"], "block": ["1", "2"]})
+    work = stovsp.duties(tmp_path, blocks, "austria").to_frame()
+    assert list(work["event"][1:-1]) == ["pull_out", "trip", "empty_run", "trip", "pull_in"]
+    assert "'Far' and at 'Y', which are 45 minutes apart" in caplog.text
+
+
+def test_what_would_have_no_effect_is_named(caplog):
+    day = tiny_day(task("a", 360, 420, current_vehicle="V"))
+    calls = pd.DataFrame({"vehicle": ["V"], "task_id": "a", "charge_at": "X"})
+    rules = {"work_rule": {"max_unpaid": "none", "first_rest_within": 60}}
+    stovsp.duties(day, calls, "generic", rules=rules)
+    assert "first_rest_within has no effect, as rested_from is not set" in caplog.text
+    assert "unpaid_margin" not in caplog.text  # the user took away what it needs
+    assert "1 call(s) at chargers are left out" in caplog.text
+    with pytest.raises(stovsp.InputError, match="no effort"):
+        stovsp.duties(DAY, check=DUTIES, effort=1)
 
 
 def test_the_command_writes_duties_that_it_reads_back(tmp_path):

@@ -20,6 +20,8 @@ from stovsp.sources.files.duty_files import read_work_rules
 CHOICES = {
     "max_unattended": [0, 20],
     "rest_anywhere": [True],
+    "change_is_work": [True, False],
+    "change_minutes": [10],
     "end_where_started": [True, False],
     "max_vehicle_changes": [0, 1],
     "max_splits": [0],

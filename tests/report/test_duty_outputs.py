@@ -35,11 +35,12 @@ def test_each_duty_has_a_card_on_a_page_of_its_own_and_the_workbook_reads_back(t
     plan.save(path := tmp_path / "duties.xlsx")
     sheet = openpyxl.load_workbook(path)["cards"]
     rows = [[cell for cell in row if cell] for row in sheet.iter_rows(min_row=2, values_only=True)]
-    assert rows[:7] == [
+    assert rows[:8] == [
         [f"Duty {NAME}", "5:50", "10:45", "<i>Town"],
         ["sign on", "5:50", "6:00", "Hub"],
         ["trip", "6:00", "8:00", "Hub", "Y", "a", "7", "A"],
-        ["rest", "8:00", "8:55", "Y"],
+        ["rest", "8:00", "8:50", "Y"],
+        ["take over", "8:50", "8:55", "Y", "b"],
         ["trip", "8:55", "10:40", "Y", "Hub", "b", "7", "B"],
         ["sign off", "10:40", "10:45", "Hub"],
         ["pay, hours", "6:00"],

@@ -24,7 +24,7 @@ _OTHER_WORK = {
     "sign on or off": (("sign_on", "sign_off"), 0.4, "#0b4fa8"),
     "driving empty": (("pull_out", "pull_in", "empty_run"), 0.4, "#007a5a"),
     "ride": (("ride",), 0.3, "#555555"),
-    "with a standing vehicle": (("charging", "attend"), 0.5, CHARGING),
+    "with a standing vehicle": (("charging", "attend", "take_over"), 0.5, CHARGING),
 }
 
 

@@ -42,7 +42,11 @@ def read_work_rules(rules: Rules, encoding: str = "utf-8") -> WorkRules:
     stored = WorkRules.parse(read_document(path, "TOML", encoding), str(path))
     if not stored.given():
         log.warning("%s: sets no work rule, so any duty is legal", path)
-    return stored.changed(rules.work_rule, "work_rule")
+    changed = stored.changed(rules.work_rule, "work_rule")
+    for rule, needed in changed.idle().items():
+        if needed not in rules.work_rule:
+            log.warning("the work rule %s has no effect, as %s is not set", rule, needed)
+    return changed
 
 
 def read_duties(

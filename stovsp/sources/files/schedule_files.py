@@ -68,6 +68,12 @@ def read_schedule(
             some = ", ".join(sorted(known - {""})[:8])
             unknown = ~table.among(name, known) & bool(known)
             table.fault(unknown, name, f"is not one of this day's: {some}")
+    if calls := sum(sum(map(bool, table[name])) for name in _CALLS if name not in columns):
+        log.warning(
+            "%s: its %d call(s) at chargers are left out, as no vehicle of the day has a battery. "
+            "Repeat the rules that it was planned with, such as --battery-kwh",
+            *(table.name, calls),
+        )
     if (late := table.flags("leaves_late")).any():
         columns["leaves_late"] = np.where(late, "yes", "")
     whole.unique("task_id")

@@ -12,7 +12,7 @@ from stovsp.problem.moves import Move
 _TYPES = {
     "sign_on": "Sign On", "sign_off": "Sign Off", "trip": "Operator", "pull_out": "Pull-Out",
     "pull_in": "Pull-Back", "empty_run": "Deadhead", "charging": "Charging", "attend": "Layover",
-    "rest": "Break", "split": "Unpaid Break", "ride": "Travel",
+    "rest": "Break", "split": "Unpaid Break", "ride": "Travel", "take_over": "Take Over",
 }  # fmt: skip
 
 Key = tuple[str, str, int]  # a task, a kind of event and the second at which it starts
@@ -50,7 +50,7 @@ def run_events(
     for number, ((_, event), leg) in enumerate(zip(events, legs, strict=True)):
         if leg is None:
             ahead = next((each.origin for each in legs[number:] if each), began)
-            there = ahead if event.kind in ("ride", "pull_out") else here
+            there = ahead if event.kind in ("ride", "pull_out", "empty_run", "take_over") else here
             leg = Leg(here, there)
         elif leg.origin != here:  # one terminal may have several stops
             yield RunEvent(_TYPES["ride"], Leg(here, leg.origin), event.start, event.start)
