@@ -157,3 +157,9 @@ def test_stands_at_the_end_stops():
     # t1 stands until 8:36. By then t2 has left, and t3 has just come to its stop.
     day = stovsp.read_day(FROZEN.with_name("format-1-stands") / "day")
     assert list(day.to_networkx().edges) == [("t1", "t3")]
+
+
+def test_the_operators_name(tmp_path):
+    plan = stovsp.schedule(FROZEN.with_name("format-1-operator") / "day")
+    plan.save(tmp_path / "page.html")
+    assert "Schedule for Šiauliai Buses, 2026-03-16" in (tmp_path / "page.html").read_text("utf-8")

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
-from stovsp.api.inputs import DaysLike, PathLike, RulesLike, as_days, as_paths, at_least
+from stovsp.api.inputs import DaysLike, PathLike, RulesLike, as_days, as_paths, at_least, whose
 from stovsp.api.models import Progress
 from stovsp.api.study_files import StudyResult, save_schedule, versions, write_results
 from stovsp.errors import InputError, NoSolutionError
@@ -74,7 +73,7 @@ def backtest(
     - `context`: what the models learn from besides, as in `train`.
     - `operations`: under which the plans run. Each refit also trains any dispatcher.
     - `overwrite`: go on even if `out` holds a back-test with other settings or other records.
-    - `name`: whose records these are, for the page's title. By default it is their folder's name.
+    - `name`: whose records these are, for the page's title. By default, their operator or folder.
 
     Returns `results` (a row for each date, kind of scoring and policy), `summary`, and the path of
     the `report`. They are written in `out`, with the models and schedules, and finished parts
@@ -98,8 +97,7 @@ def backtest(
     settings: dict[str, Any] = {"backtest": calendar.given(), "training": training.given()}
     settings |= {"policies": named, "time_limit": time_limit}
     settings |= {"operations": control.given()} if control.active else {}
-    if name is None and isinstance(days, str | os.PathLike):
-        name = Path(days).resolve().name
+    name = name or whose(days, [day for part in parts for day in part.days])
     with sole_writer(folder):
         claim(store, settings, parts, overwrite)
         refits = test.run(parts, progress or (lambda *_: None))

@@ -1,7 +1,7 @@
 """Wherever the public functions take a day or a model, a path will do."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -64,3 +64,13 @@ def at_least(least: float, **values: float | None) -> None:
     for name, value in values.items():
         if value is not None and not value >= least:
             raise InputError(f"{name} = {value}: should be at least {least}")
+
+
+def whose(given: DaysLike, days: Sequence[Day]) -> str:
+    """For a page's title: the one operator of the `days`, or else the folder that was `given`."""
+    if len(operators := {day.rules.operator for day in days}) == 1 and (name := operators.pop()):
+        return name
+    paths: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        return ""
+    return Path(os.path.commonpath([Path(path).resolve() for path in paths])).name

@@ -8,7 +8,7 @@ from stovsp.api.comparisons import ComparisonResult
 from stovsp.api.inputs import DaysLike, ModelLike, PathLike, RulesLike, as_days, as_model, at_least
 from stovsp.api.schedules import ScheduleLike, as_schedule
 from stovsp.errors import InputError
-from stovsp.guard import guarded
+from stovsp.guard import files_read, guarded
 from stovsp.learning.bound_report import BoundReport
 from stovsp.policy import training
 from stovsp.policy.assessment import Assessment, assess_model
@@ -116,7 +116,7 @@ def train(
         raise KeyboardInterrupt(f"the best model so far is in {out}") from None
     if out is not None:
         documents.write_model(model, Path(out))
-    return model
+    return model.made_from(files_read())
 
 
 @guarded

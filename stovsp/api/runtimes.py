@@ -1,14 +1,13 @@
 """Running times that put more trips on time, and those that an on-time target would need."""
 
 import datetime
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stovsp.api.inputs import DayLike, DaysLike, PathLike, RulesLike, as_day, as_days
+from stovsp.api.inputs import DayLike, DaysLike, PathLike, RulesLike, as_day, as_days, whose
 from stovsp.errors import InputError
 from stovsp.guard import FromFiles, guarded
 from stovsp.problem.day import Day
@@ -160,7 +159,7 @@ def runtimes(
     - `check_from`: the first date on which advice from the earlier days is checked; by default
       the last third of the dates is. The advice that is returned comes from all the days.
     - `only`: "weekdays", "saturdays", "sundays" or "weekends".
-    - `name`: whose records these are, for the page's title. By default it is their folder's name.
+    - `name`: whose records these are, for the page's title. By default, their operator or folder.
 
     The result has `summary`, `notes`, the advised `day` and its `trips`, `save_day(path)`,
     `to_frame()` with the bands, `to_dict()`, and `save(path)` as .csv, .xlsx or .html.
@@ -177,6 +176,5 @@ def runtimes(
     recorded = recorded_days(read, only)
     late = recorded[0].rules.on_time_minutes
     aim = Aim(Window(late if early_minutes is None else early_minutes, late), add_minutes)
-    if name is None and isinstance(days, str | os.PathLike):
-        name = Path(days).resolve().name
-    return RunningTimes(review(recorded, Target(on_time, late), aim, start, day), name or "")
+    name = name or whose(days, read)
+    return RunningTimes(review(recorded, Target(on_time, late), aim, start, day), name)

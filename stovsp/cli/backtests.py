@@ -1,6 +1,5 @@
 """`stovsp backtest`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,6 +60,7 @@ def backtest(
     as_json: Json = False,
 ) -> None:
     """Plan past days with models of earlier days only, and replay them. A stopped run resumes."""
+    from stovsp.api.inputs import whose
     from stovsp.sources.files.times import parse_date
 
     order = given.reading["date_order"]
@@ -69,11 +69,12 @@ def backtest(
     try:
         with progress_bar(to_the_end=True) as progress:
             progress("reading days", 0)
+            read = read_days(days, None, given)
             result = stovsp.backtest(
-                read_days(days, None, given), first, out, until=last, refit_every=refit_every,
+                read, first, out, until=last, refit_every=refit_every,
                 window=window, policies=policy or (), budget=budget, time_limit=time_limit,
                 context=use_context or (), overwrite=overwrite, operations=operations,
-                name=name or Path(os.path.commonpath([path.resolve() for path in days])).name,
+                name=name or whose(days, read),
                 seed=seed, workers=workers, cluster=cluster, progress=progress,
             )  # fmt: skip
     except KeyboardInterrupt:

@@ -1,6 +1,5 @@
 """`stovsp runtimes`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -51,14 +50,16 @@ def runtimes(
     as_json: Json = False,
 ) -> None:
     """From history, advise running times that put more trips on time with today's vehicles."""
+    from stovsp.api.inputs import whose
     from stovsp.report.runtimes import fitted, words
     from stovsp.sources.files.times import parse_date
 
     order = given.reading["date_order"]
     start = None if check_from is None else parse_date(check_from, "--check-from", order)
     outputs = check_outputs(out, report)
+    read = read_days(days, None, given)
     found = stovsp.runtimes(
-        read_days(days, None, given),
+        read,
         on_time,
         check_from=start,
         only=only,
@@ -67,7 +68,7 @@ def runtimes(
         else stovsp.read_day(timetable, rules=given.rules, **given.reading),
         early_minutes=early_minutes,
         add_minutes=add_minutes,
-        name=name or Path(os.path.commonpath([path.resolve() for path in days])).name,
+        name=name or whose(days, read),
     )
     if out_day:
         found.save_day(out_day, overwrite)

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -150,8 +151,13 @@ class Model(Settings):
 
     @cached_property
     def inputs(self) -> frozenset[Path]:
-        """The file that it was read from. As it is no field, it is neither stored nor compared."""
+        """The files that it came from. As it is no field, it is neither stored nor compared."""
         return frozenset()
+
+    def made_from(self, files: Iterable[Path]) -> Self:
+        model = self.model_copy()
+        vars(model)["inputs"] = frozenset(files)
+        return model
 
     @property
     def only_delays(self) -> bool:

@@ -275,7 +275,8 @@ class DutyRules(Settings, title="Drivers' duties"):
         return None if str(name).lower() == "none" else name
 
 
-class TimeRules(Settings, title="Reading times"):
+class TimeRules(Settings, title="The day, and how its times are read"):
+    operator: str | None = Field(None, description="Whose day it is, for the titles of pages.")
     time_unit: Literal["minutes", "hhmm"] | None = Field(
         None, description="What a time without a colon means."
     )
@@ -358,5 +359,5 @@ class Rules(
         """The main costs, and every other rule that differs from its default."""
         always = {"vehicle_cost", "delay_cost", "deadhead_cost", "min_turn", "on_time_minutes"}
         return self.model_dump(mode="json", include=always) | self.model_dump(
-            mode="json", exclude_defaults=True
+            mode="json", exclude_defaults=True, exclude={"operator"}
         )

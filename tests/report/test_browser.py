@@ -531,7 +531,7 @@ class TestABacktest(EveryPage):
         records = write_files(folder, flights=shuttle_flights()) / "flights.csv"
         stovsp.import_history(records, out=folder / "airline", rules={"min_turn": 35})
         result = stovsp.backtest(folder / "airline", "2024-09-04", folder / "out", budget=30)
-        title = "Back-test of airline, 2024-09-04 to 2024-09-05"
+        title = "Back-test of airline ZZ, 2024-09-04 to 2024-09-05"
         return from_results(result, title, "current", scored_on="replay")
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import stovsp
@@ -15,7 +16,7 @@ from stovsp.sources.files.documents import write_model
 from stovsp.sources.files.schedule_files import read_schedule
 from stovsp.sources.files.table import Reading
 from tests.cli.test_bad_input import assert_refused
-from tests.helpers import HEADER, blocks_of, run_cli, write_files
+from tests.helpers import HEADER, blocks_of, run_cli, shuttle_flights, write_files
 from tests.sources.gtfs.feeds import MONDAY, feed
 
 ROWS = "A,6:00,7:00,X,Y\nB,7:10,8:00,Y,X\n"
@@ -168,6 +169,29 @@ def test_nor_does_it_from_python(folder, monkeypatch, out, call):
     assert (folder / out).read_bytes() == before
 
 
+def test_a_model_hands_on_the_records_that_it_learned_from(tmp_path, history_days):
+    records = write_files(tmp_path, flights=shuttle_flights()) / "flights.csv"
+    model = stovsp.train(stovsp.import_history(records).days, method="delays")
+    with pytest.raises(InputError, match="is one of the inputs"):
+        stovsp.schedule(history_days[0], model).save(records)
+
+
+def test_an_import_may_add_to_the_days_of_an_earlier_release(tmp_path):
+    records = write_files(tmp_path, flights=shuttle_flights()) / "flights.csv"
+    stovsp.import_history(records, out=tmp_path / "days")
+    day = tmp_path / "days" / "2024-09-01"
+    settings, tasks = day / "day.toml", pd.read_csv(day / "tasks.csv", dtype=str)
+    settings.write_text(settings.read_text().replace('operator = "airline ZZ"\n', ""))
+    tasks.drop(columns="current_vehicle").to_csv(day / "tasks.csv", index=False)
+    assert stovsp.read_day(day).rules.operator is None
+    stovsp.import_history(records, out=tmp_path / "days")
+    assert stovsp.read_day(day).rules.operator == "airline ZZ"
+    for edited in (tasks.assign(note="mine"), tasks.assign(current_vehicle="N9")):
+        edited.to_csv(day / "tasks.csv", index=False)
+        with pytest.raises(InputError, match="would be lost"):
+            stovsp.import_history(records, out=tmp_path / "days")
+
+
 def test_a_result_remembers_its_own_inputs_and_no_others(tmp_path, city_days, city_model):
     write_model(city_model, tmp_path / "model.json")
     model = stovsp.read_model(tmp_path / "model.json")
@@ -227,6 +251,8 @@ def test_a_column_option_that_nothing_uses(folder, command, words):
         ({"depots": "place,Max vehicles\nX,1\n"}, "did you mean 'vehicles'"),
         ({"depot": "place,vehicles\nX,1\n"}, "depot.csv: is not read; did you mean 'depots.csv'"),
         ({"tasks": NOTED.replace("note", "Min turn (min)") + ROWS}, "did you mean 'min_turn'"),
+        ({"tasks": NOTED.replace("note", "Bus type") + ROWS}, "did you mean 'vehicle_type'"),
+        ({"plan": "vehicle,task_id,Garage\n1,A,\n1,B,\n"}, "did you mean 'depot'"),
         ({"plan": "vehicle,task_id,Shift (min)\n1,A,1\n1,B,\n"}, "did you mean 'shift_minutes'"),
         ({"tasks": NOTED.replace("note", "weather") + ROWS, "depots": "place,Notes\nX,\n"}, None),
     ],
@@ -237,6 +263,12 @@ def test_what_is_not_read_is_named_once(tmp_path, caplog, files, words):
     stovsp.read_day(tmp_path)
     said = [line for line in caplog.messages if "not read" in line]
     assert [words in line for line in said] == [True] * bool(words)
+
+
+def test_a_plain_table_of_history_names_all_that_is_not_read(tmp_path, caplog):
+    text = HISTORY.replace("\n", ",Cancellation,Weather\n", 1).replace("7:05", "7:05,no,dry")
+    stovsp.import_history(write_files(tmp_path, history=text) / "history.csv")
+    assert "did you mean 'cancelled'" in caplog.text and "'Weather' (nearest" in caplog.text
 
 
 def test_in_a_feed_only_a_misspelt_column_is_named(folder, caplog):

@@ -12,12 +12,14 @@ NO_CURRENT = "The day has no current schedule to set it against."
 
 
 def day_in_words(day: Day) -> str:
-    """Its name and its date. A day that is named only by its date also gets its busiest place."""
+    """Its operator or else its name, and its date. With neither, its busiest place stands in."""
+    date = str(day.rules.date or "")
+    if operator := day.rules.operator:
+        return ", ".join(filter(None, (operator, date or day.name)))
     if not any(map(str.isalpha, day.name)):
         places = Counter(start_place(day.tasks, task) for task in range(len(day.tasks)))
         work = "flights" if day.is_flown else "trips"
         return f"the {work} around {places.most_common(1)[0][0]}, {day.name}"
-    date = str(day.rules.date or "")
     return day.name if date in day.name else f"{day.name}, {date}"
 
 

@@ -40,10 +40,10 @@ def write_days(days: Iterable[Day], out: Path, overwrite: bool, nested: bool = T
             changed = [p for p in files.values() if not _same(p, moves[target] / p.name)]
             for path in changed:
                 claim(path, to_write=True)
-            if changed and not overwrite:
+            lost = [path for path in changed if not _is_part_of(path, moves[target] / path.name)]
+            if lost and not overwrite:
                 raise InputError(
-                    f"{changed[0]} exists and would be lost. "
-                    "Choose another --out, or give --overwrite"
+                    f"{lost[0]} exists and would be lost. Choose another --out, or give --overwrite"
                 )
         for path in (path for files in old.values() for path in files.values()):
             check_unlocked(path)  # or a day could end up half old and half new
@@ -65,6 +65,20 @@ def write_days(days: Iterable[Day], out: Path, overwrite: bool, nested: bool = T
 
 def _same(a: Path, b: Path) -> bool:
     return b.exists() and filecmp.cmp(a, b, shallow=False)
+
+
+def _is_part_of(old: Path, new: Path) -> bool:
+    """Whether `new` only adds columns or the operator's name, as a later release's import may."""
+    if not new.exists():
+        return False
+    try:
+        if old.suffix == ".toml":
+            theirs, ours = (path.read_text("utf-8").splitlines() for path in (old, new))
+            return theirs == [line for line in ours if not line.startswith("operator = ")]
+        before, after = (pd.read_csv(path, dtype=str, na_filter=False) for path in (old, new))
+    except ValueError:  # so stovsp did not write it
+        return False
+    return before.equals(after.filter(before.columns))
 
 
 def _write_day(day: Day, folder: Path) -> None:

@@ -35,9 +35,7 @@ def read_model(path: Path) -> Model:
     document = read_document(model_path(path), "JSON")
     if "features" not in document:
         raise InputError(f"{path}: is not a model written by `stovsp train`")
-    model = Model.parse(document, str(path))
-    vars(model)["inputs"] = frozenset([model_path(path).resolve()])
-    return model
+    return Model.parse(document, str(path)).made_from([model_path(path).resolve()])
 
 
 def write_model(model: Model, path: Path) -> None:

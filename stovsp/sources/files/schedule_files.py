@@ -129,12 +129,12 @@ def schedule_date(
 
 
 def shown_tasks(source: Path | pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Each task's places, and its times after any shift, as far as the file shows them."""
-    times, places = ("start", "end"), ("origin", "destination")
-    form = replace(_FORM, required=("task_id",), optional=(*times, *places))
+    """Each task's route and places, and its times after any shift, where the file shows them."""
+    times, texts = ("start", "end"), ("origin", "destination", "route")
+    form = replace(_FORM, required=("task_id",), optional=(*times, *texts))
     table = read_table(source, form, reading, "schedule")
     columns = {name: table.convert(name, clock_minutes) for name in times}
-    return pd.DataFrame(columns | {name: table[name] for name in places}, index=table["task_id"])
+    return pd.DataFrame(columns | {name: table[name] for name in texts}, index=table["task_id"])
 
 
 def advised_minutes(source: Path | pd.DataFrame, reading: Reading) -> dict[str, float]:

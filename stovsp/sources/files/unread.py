@@ -7,6 +7,12 @@ from enum import Enum
 
 _REMARK = re.compile(r"(?i)\W*(name|notes?|comments?|remarks?|description|index|unnamed: \d+)?\W*")
 _LISTED = 8
+_OUR_WORDS = {
+    **dict.fromkeys(("bus", "buses", "aircraft", "tram"), "vehicle"),
+    **dict.fromkeys(("canceled", "cancellation"), "cancelled"),
+    "garage": "depot",
+    "turnaround": "turn",
+}
 
 
 class Slips(Enum):
@@ -54,4 +60,5 @@ def _likeness(theirs: str, ours: str) -> float:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name[:100].casefold())
+    words = re.findall(r"[^\W_]+", name[:100].casefold())
+    return [_OUR_WORDS.get(word, word) for word in words]

@@ -48,7 +48,7 @@ def check_fit(feed: Feed, blockings: Sequence[Blocking]) -> None:
                     "there. If it is an earlier export, use the feed that you imported",
                     *(feed.path, dated.name),
                 )
-            elif other := dict([*_elsewhere(shown, trips, points), *_other_times(shown, trips)]):
+            elif other := dict(_differences(shown, trips, points)):
                 log.warning(
                     "%s may be for another version of %s, as %d trip(s) differ: %s. %s",
                     *(dated.name, feed.path, len(other), some([*other.values()]), _REPLAN),
@@ -83,6 +83,17 @@ def _differ(shown: pd.Series, times: pd.Series) -> pd.Series:
 def _shifted_already(shown: pd.DataFrame, trips: pd.DataFrame) -> bool:
     same = (shown["start"] - trips["start"]).abs() < _SECOND
     return bool((moved := trips["retimed"] != 0).any() and same[moved].all())
+
+
+def _differences(
+    shown: pd.DataFrame, trips: pd.DataFrame, points: Points
+) -> Iterator[tuple[str, str]]:
+    """Each trip that is not as the schedule shows it, and how."""
+    known = shown["route"].isin(trips["route_id"])  # or else the column may hold names
+    for task in shown.index[known & (shown["route"] != trips["route_id"])]:
+        yield task, f"{task!r} is on route {trips['route_id'][task]}, not {shown['route'][task]}"
+    yield from _elsewhere(shown, trips, points)
+    yield from _other_times(shown, trips)
 
 
 def _other_times(shown: pd.DataFrame, trips: pd.DataFrame) -> Iterator[tuple[str, str]]:
@@ -147,6 +158,21 @@ def check_overlaps(named: Sequence[Named]) -> int:
             *(len(late), late[0]),
         )
     return len(late)
+
+
+def warn_of_mixed_modes(named: Sequence[Named]) -> None:
+    mixed = {
+        f"{_pair(block, a, b)} ({a.mode} and {b.mode})": None
+        for each in named
+        for block, trips in written_blocks(each).items()
+        for a, b in pairwise(trips)
+        if a.mode != b.mode and not (a.block_id and a.block_id == b.block_id)
+    }
+    if mixed:
+        log.warning(
+            "%d pair(s) of trips would share a vehicle, but are of two modes in the feed: %s",
+            *(len(mixed), some([*mixed])),
+        )
 
 
 def _pair(block: str, a: Any, b: Any) -> str:

@@ -31,7 +31,7 @@ from stovsp.sources.gtfs.patterns import by_pattern
 from stovsp.sources.gtfs.sites import Beside, read_sites
 from stovsp.sources.gtfs.terminals import Points, terminals
 from stovsp.sources.gtfs.transfers import read_timed_transfers
-from stovsp.sources.gtfs.trips import Filters, frequencies, read_trips, runs
+from stovsp.sources.gtfs.trips import Filters, frequencies, operator_of, read_trips, runs
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +84,7 @@ def import_gtfs(
         raise InputError(
             "; ".join([f"{path}: has {which} {when}", feed.coverage(), *feed.notes.lines()])
         )
+    rules = rules.inheriting(operator_of(feed, set(trips["route_id"])))
     spans = frequencies(feed)
     transfers = read_timed_transfers(feed, trips, calls)
     terminal, points, names = terminals(feed, busiest(trips), terminal_metres)

@@ -8,7 +8,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from stovsp.sources.gtfs.block_ids import Trip, name_blocks
-from stovsp.sources.gtfs.checks import check_fit, check_overlaps, with_stands_cut
+from stovsp.sources.gtfs.checks import (
+    check_fit,
+    check_overlaps,
+    warn_of_mixed_modes,
+    with_stands_cut,
+)
 from stovsp.sources.gtfs.copies import Copy, Service, make_copies, unchanged, with_services
 from stovsp.sources.gtfs.feed import Feed
 from stovsp.sources.gtfs.patterns import Blocking, Dated, blockings
@@ -43,6 +48,7 @@ def export_gtfs(
     trips = _trips(feed, dates[-1])
     named = name_blocks(feed, planned, trips, spare=not lone)
     overlapping = check_overlaps(named)
+    warn_of_mixed_modes(named)
     named = with_stands_cut(named)
     copies = make_copies(named, trips, frozenset(date.toordinal() for date in dates), lone)
     ids = feed.service_ids() | {trip.service for trip in trips.values()}

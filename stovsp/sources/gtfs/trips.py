@@ -1,7 +1,7 @@
 """The trips of a feed: where and when each begins and ends, with frequencies spelled out."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +58,15 @@ def read_trips(
     columns |= ends | {"headsign": table["trip_headsign"]}
     columns["mode"] = table.convert("route_id", routes.__getitem__, object)
     return pd.DataFrame(columns, index=pd.Index(table["trip_id"], dtype=object))[keep], calls
+
+
+def operator_of(feed: Feed, routes: Iterable[str]) -> dict[str, str]:
+    """The rule `operator`, if one agency runs all these routes."""
+    names = feed.table("agency").lookup("agency_id", "agency_name")
+    owner = feed.table("routes").lookup("route_id", "agency_id")
+    found = {names.get(owner.get(route, ""), "") for route in routes}
+    found = set(names.values()) if len(feed.table("agency")) == 1 else found
+    return {"operator": name} if len(found) == 1 and (name := found.pop()) else {}
 
 
 def _routes(feed: Feed, used: set[str], filters: Filters) -> dict[str, str]:

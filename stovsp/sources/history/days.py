@@ -27,6 +27,7 @@ from stovsp.sources.files.reader import plain_name
 from stovsp.sources.files.table import Reading, check_tables
 from stovsp.sources.files.tally import Tally
 from stovsp.sources.gtfs.days import PULL_IN_AFTER, ROADS
+from stovsp.sources.gtfs.trips import operator_of
 from stovsp.sources.history import blocks, bridges, fleet, flights, trips
 from stovsp.sources.history.gather import history_tables
 from stovsp.sources.history.parts import whole_trips
@@ -131,6 +132,10 @@ def import_history(
         frame = frame[~other]
     if frame.empty:
         raise _nothing_usable(records, tally)
+    if planned:
+        rules = rules.inheriting(operator_of(planned.feed, set(frame["route"])))
+    elif len(airlines := set(frame.get("_carrier", ())) - {""}) == 1:
+        rules = rules.inheriting({"operator": f"airline {airlines.pop()}"})
     frame = _with_modes_as_types(frame)
     if type_of is not None:
         frame = fleet.with_types(frame, type_of)

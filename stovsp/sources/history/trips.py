@@ -14,7 +14,6 @@ from stovsp.sources.files.reader import Form
 from stovsp.sources.files.table import Reading, Table
 from stovsp.sources.files.tally import RowFilter, Tally
 from stovsp.sources.files.times import DAY, Moments, nearest_wrap, read_times, service_dates
-from stovsp.sources.files.unread import Slips
 from stovsp.sources.gtfs.modes import mode_named
 from stovsp.sources.history.records import (
     LONGEST_DELAY,
@@ -54,7 +53,8 @@ FORM = Form(
         "actual_trip_start": "actual_start",
         "actual_trip_end": "actual_end",
     },
-    slips_only=Slips.SPELLING,
+    # The rest of TIDES' `trips_performed`.
+    for_people=("route_type_agency", "shape_id", "pattern_id", "operator_id"),
 )  # fmt: skip
 _IN_SERVICE = ("in service", "in passenger service", "true", "yes", "1")
 _STANDING = ("layover", "on a layover")

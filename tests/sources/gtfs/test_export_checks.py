@@ -112,6 +112,8 @@ FIRST = trip("t1", "08:00", "08:30")
     ("trips", "words"),
     [
         ([trip("t2", "08:45", "09:15", "BA")], "'t2' starts at 8:45, not 8:40"),
+        ([trip("t2", "08:40", "09:10", "BA", route="R3")], "(bus and tram)"),
+        ([trip("t2", "08:40", "09:10", "BA", route="R2")], "'t2' is on route R2, not R1"),
         ([trip("t2", "08:40", "09:10", "CA")], "'t2' starts at C, not B"),
         ([trip("t2", "08:40", "09:10", "BA"), trip("t3", "10:00", "10:30")], "first 't3'"),
     ],
