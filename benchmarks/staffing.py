@@ -17,7 +17,6 @@ from stovsp.drivers.on_the_day import OnTheDay, run_vehicles
 from stovsp.simulation.metrics import run_schedule
 from stovsp.study.figures import FIGURES, NOISE, OF_DRIVERS
 from stovsp.study.staffing import staffing_of
-from tests import practices
 
 GENERIC = {"work_rules": "generic", "duty_effort": 20}
 SECONDS = 600  # so that each search for blocks ends by its effort
@@ -127,7 +126,6 @@ def breaks():
         share = ratio(real[label], real["today"], group) if rows else share
         figures = drivers(plan.staffing.figures(plan.schedule, fresh))
         rows.append([label, f"{knock_on:,.0f}", *figures, share, broken])
-        print(label, practices.spent(day, plan.to_frame(), plans["today"].to_frame()))
     size = f"{len(day.tasks):,} trips on {len(set(day.tasks.route))} routes"
     header = [size, "knock-on of the buses alone", *HEADER, "all knock-on on the real day"]
     publish("staffing-breaks", [*header, "duties that break a rule on it"], rows)

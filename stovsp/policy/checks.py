@@ -131,10 +131,11 @@ def _refuse_out_of_range(day: Day, garages: Garages) -> np.ndarray:
     before, after = (legs["km"].min(axis=1, initial=np.inf) for legs in (tables.on, tables.to))
     between_charges = np.minimum(out, before) + tables.km + np.minimum(back, after)
     short = _least(suits, homes["per_km"][:, None] * between_charges - homes["room"][:, None])
-    for task in np.flatnonzero(short > 1e-6):
+    if count := int((short > 1e-6).sum()):
+        task, others = short.argmax(), f", which is the worst of {count} such tasks" * (count > 1)
         raise NoSolutionError(
             f"{day.name}: no vehicle can run task {graph.ids[task]} on a full battery: from and to "
-            f"the nearest garage or charger, it is {short[task]:.1f} kWh short"
+            f"the nearest garage or charger, it is {short[task]:.1f} kWh short{others}"
         )
     return _least(suits, out + tables.km + back)
 

@@ -25,7 +25,7 @@ _POLICIES = {
 TERMS = {
     r"knock-on": "Knock-on delay is the time that trips wait for a late vehicle, all added up.",
     r"interval": "The 95% interval is the range in which the true average probably lies.",
-    r"\bplan\b": "A plan is a schedule made by stovsp. It says which vehicle runs which trips.",
+    r"\bplan\b(?! again)": "A plan is stovsp's schedule, which says what each vehicle runs.",
     r"\bcosts?\b": "Cost adds up everything that the rules give a price.",
     r"on time": "On time is the share of trips that are no later than the rules allow.",
     r"delay minutes": "Delay minutes are how late trips end, from any cause, all added up.",
@@ -34,7 +34,7 @@ TERMS = {
     r"route change": "A route change is a vehicle going on to a trip of another route.",
     r"empty minute": "Empty minutes are driven without passengers.",
     r"layover": "A layover is a vehicle's wait between two trips.",
-    r"\bspares?\b": "A spare stands by, and takes over when a vehicle is late or broken down.",
+    r"(?<!to )\bspares?\b": "A spare stands by, to take over from a late or broken vehicle.",
     r"\bswaps?\b": "In a swap, a waiting vehicle takes over the work of a late one.",
     r"dispatcher": "A dispatcher gives late vehicles' work to others as the day unfolds.",
     r"\bnotice\b": "Notice is the least time between a change and the trip that it moves.",

@@ -34,7 +34,8 @@ log = logging.getLogger(__name__)
 
 CUTS = 3
 _CHECKS = 3000  # of a duty in a scenario, for each cut
-_RETREATS = (3, 9)  # a plan that needs more drivers is made again with so many times fewer changes
+# A plan that needs more drivers is made again with so many times fewer changes.
+_RETREATS = (3, 9, 27)
 
 
 @dataclass(frozen=True, eq=False)

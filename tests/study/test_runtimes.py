@@ -198,6 +198,14 @@ def test_weekends_can_be_kept_apart_and_a_loss_is_said():
     assert "--only" in said
 
 
+def test_the_answer_owns_to_doubt_and_to_more_late_trips():
+    rows = [task(str(start), start, start + 40) for start in range(400, 410)]
+    # Trips ran early while the advice was learned, and on one of the two later days.
+    days = [recorded(n, rows, [minutes] * 10) for n, minutes in enumerate([30] * 5 + [40])]
+    answer = stovsp.runtimes(days, check_from=date(4)).summary[0]
+    assert answer.endswith("the difference from today, and more trips would be late.")
+
+
 def test_flights_go_by_leg_in_local_time(history_days):
     table = stovsp.runtimes(history_days).to_frame()
     assert table[["origin", "from", "timetabled", "observed"]].to_numpy().tolist() == [

@@ -134,3 +134,16 @@ def test_other_commands_refuse_work_rules_by_name(day, tmp_path):
     assert "max_wrok" in run_cli("check", day, "--work-rule", "max_wrok=1").err
     alone = run_cli("check", day / "tasks.csv", "--work-rule", "max_work=1")
     assert "work_rule needs work_rules" in alone.err
+
+
+def test_a_sweep_of_a_work_rule_answers_in_duties_and_pay(day, tmp_path):
+    text = f"""
+        policies = ["current"]
+        days.folders = "{day.name}"
+        split.train = 0
+        sweep = [{{setting = "work_rule.max_driving", values = [10, 60]}}]
+    """
+    result = stovsp.run_study(study_file(tmp_path, text), tmp_path / "out")
+    answer = "The rule max_driving at 60 would need 4.0 duties against 2.0, and "
+    assert result.summary["finding"][0].startswith(answer)
+    assert "no legal duty was found" in result.report.read_text("utf-8")

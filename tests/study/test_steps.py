@@ -88,3 +88,9 @@ def test_a_sweep_of_the_days_leaves_the_comparison_as_the_answer(tmp_path):
     assert summary["finding"][0].startswith("Against “deterministic” (ignores delay), “learned”")
     assert "other methods tried" in summary["finding"][2]
     assert all(step["saved_by_step"]["low"] < 0 for step in summary["sweeps"][0]["steps"])
+
+
+def test_a_lower_price_is_no_saving(tmp_path):
+    result = run(tmp_path, "delay_cost", [1, 2])
+    assert "total cost" not in " ".join(result.summary["finding"][:2])
+    assert "<dt>cost per task" not in result.report.read_text("utf-8")

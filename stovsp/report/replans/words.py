@@ -19,7 +19,7 @@ _OF_SERVICE = {
     "knock_on_minutes": Figure("knock-on minutes to come", ",.0f"),
     "late_tasks": Figure("tasks that start late", ",.0f"),
     "latest_start_minutes": Figure("latest start", ",.0f", "minutes"),
-    "tasks_without_vehicle": Figure("tasks with no vehicle", ",.0f"),
+    "tasks_without_vehicle": Figure("tasks that do not run", ",.0f"),
     "overrun_minutes": Figure("longest overrun of a block", ",.0f", "minutes"),
 }
 _FIGURES = FIGURES | _OF_SERVICE
@@ -45,6 +45,8 @@ def finding(found: Replanned, sides: Sides) -> str:
         share = f"{covered:,} of the" if covered < lacking else "the"
         verb = "is" if covered == 1 else "are"
         effect = f"{share} {counted(lacking, 'task')} with no vehicle {verb} covered, and {effect}"
+        if covered >= lacking:  # so those that are dropped make way for them
+            lost = f"{counted(dropped, 'other task')} will not run"
     count = len({order.change for order in found.orders})
     size = f"{counted(count, 'change')} ({counted(len(found.orders), 'order')})"
     return f"With {size}, {effect}{f', but {lost}' if dropped else ''}."

@@ -17,6 +17,7 @@ from stovsp.study.runtimes.trips import line_of
 ON_PAPER = "No vehicle arrives any sooner: this is a truer timetable, and no saving of delay."
 SPENT = ("paid_hours", "vehicles")
 _SHARES = ("on_time", "late", "early")
+_MORE_LATE = 0.005  # of all trips, from which the answer tells of it
 
 
 def answer(review: Review) -> str:
@@ -31,10 +32,15 @@ def answer(review: Review) -> str:
         changed = counted(int((fit.change != 0).sum()), "new running time")
         return f"{within}, the advice has {changed}, {most}, and no later day has checked it."
     advised, today, flat = (trial.means[name]["on_time"] for name in ("advised", *RIVALS))
+    against, doubts = trial.differences["today"], []
+    if not direction(against["on_time"]):
+        doubts.append("chance could explain the difference from today")
+    if against["late"].mean >= _MORE_LATE:
+        doubts.append("more trips would be late")
     return (
         f"{within}, new running times, {most}, would have put {advised:.1%} of trips on time on "
         f"{counted(trial.days, 'later day')}, against {today:.1%} today and {flat:.1%} with flat "
-        "padding."
+        f"padding{', but ' * bool(doubts)}{', and '.join(doubts)}."
     )
 
 

@@ -16,13 +16,13 @@ from stovsp.report.contrast import (
 from stovsp.report.costs import cost_in_words, currency_of
 from stovsp.report.key_figures import MAIN, also_worse, key_figures
 from stovsp.report.page import FirstScreen, Item, Part
-from stovsp.report.studies.charts import rivals_chart, savings_chart
+from stovsp.report.studies.charts import rivals_chart, savings_chart, sweep_chart
 from stovsp.report.studies.electric import fleet_table
-from stovsp.report.studies.finding import Finding, side_effects
+from stovsp.report.studies.finding import Finding, side_effects, would_need
 from stovsp.report.studies.labels import label, subject
 from stovsp.report.terms import gloss
 from stovsp.report.words import KeyFigure, capital, figures_table, filled, joined, transposed
-from stovsp.study.figures import COST, FIGURES, KNOCK_ON
+from stovsp.study.figures import COST, FIGURES, KNOCK_ON, OF_DRIVERS
 from stovsp.study.studies.design import ALLOW
 from stovsp.study.studies.running import CellResult
 from stovsp.study.studies.steps import Point, Steps, beside
@@ -36,6 +36,8 @@ def first_screen(base: CellResult, found: Finding, chart: Item | None) -> FirstS
     """`chart` is given where the finding's own would not show the answer."""
     study, prices = base.cell.study, base.comparison.prices
     names = [*(_ELECTRIC if found.electric else MAIN), *[COST] * (found.figure == COST)]
+    if found.sweep and found.sweep.of_drivers:
+        names = [*OF_DRIVERS]
     notes = []
     if contrast := found.contrast:
         long_blocks = long_blocks_in_words(contrast) if found.against == "today" else []
@@ -81,8 +83,9 @@ def steps_part(steps: Steps, charted: Steps | None) -> Part:
     items = [Item(table=table)]
     if not (charted and charted.points[0].result is first) and (chart := _steps_chart(steps)):
         items.insert(0, chart)
-    text, against_today = [_IN_MINUTES], any(p.means and p.against_today for p in steps.points)
-    if steps.setting.startswith(("stress", "operations")) and against_today:
+    text = [_IN_MINUTES] * (not steps.of_drivers)
+    against_today = any(p.means and p.against_today for p in steps.points)
+    if against_today and not steps.limit:
         text.append("At each step, today's schedule is tested under the same conditions.")
     if moved := ", ".join(f"{FIGURES[name].label} by {by}" for name, by in beside(first).items()):
         text.append(
@@ -123,7 +126,9 @@ def _row(steps: Steps, point: Point) -> list[str]:
         return [name, f"No schedule was found ({point.result.obstacle.rstrip('.')}).", ""]
     left = f"{point.means[KNOCK_ON]:,.1f}"
     step, today = f"The starting point, with {left} minutes.", ""
-    if point is not steps.start:
+    if steps.of_drivers:
+        step = f"It {would_need(point, steps.start or point)}."
+    elif point is not steps.start:
         step = f"{saves(point.against(before).saved)} against {label(steps, before)}"
         step = joined(f"{step}, leaving {left}.", side_effects(steps, point, before))
     if against := point.against_today:
@@ -136,6 +141,8 @@ def _row(steps: Steps, point: Point) -> list[str]:
 def _steps_chart(steps: Steps) -> Item | None:
     if steps.start is None:
         return None
+    if steps.of_drivers:
+        return Item("Hours of drivers' pay at each step", sweep_chart(steps, "duty_pay_hours"))
     saved = [steps.saved(point) for point in steps.points]
     means = [each.mean for each in saved if each]
     way = -1 if any(means) and max(means) <= 0 else 1

@@ -100,11 +100,15 @@ def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Fig
         dash = "dash" if policy in OPERATORS else "solid"
         add_line(drawn, policy, x, y, look(policy), dash=dash)
     absent = "no plan found" if limits else "impossible"  # a search proves nothing
-    for value, each in zip(x, means, strict=True):
-        if not set(each) - set(OPERATORS):
+    absent = "no duties found" if steps.of_drivers else absent
+    policies = {policy for each in means for policy in each}
+    planned = policies - set(OPERATORS) or policies
+    for number, (value, each) in enumerate(zip(x, means, strict=True)):
+        if not any(figure in each[policy] for policy in each if policy in planned):
             drawn.add_scatter(x=[value], y=[None], showlegend=False)
+            at = value if numeric else number  # a name such as "30" would be taken for a position
             drawn.add_annotation(
-                x=value, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
+                x=at, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
                 font={"color": "#555"}, bgcolor="#eee", borderpad=5,
             )  # fmt: skip
     drawn.update_xaxes(type="linear" if numeric else "category", tickvals=x)
@@ -165,4 +169,6 @@ def calibration_chart(model: DelayModel, days: Sequence[Day]) -> go.Figure:
         text=text,
         textposition="top left",
     )
-    return drawn
+    room = 0.15 * (ends[1] - ends[0]) or 1  # for the labels above and to the left
+    drawn.update_xaxes(range=[ends[0] - room, ends[1] + room / 3])
+    return drawn.update_yaxes(range=[ends[0] - room / 3, ends[1] + room])

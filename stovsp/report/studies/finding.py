@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from stovsp.policy.planner import OPERATORS
 from stovsp.problem.resources import OF_PRACTICES
+from stovsp.problem.rules import OF_DUTIES
 from stovsp.problem.scenarios import Kind
 from stovsp.report.comparison import against_in_words, first_rival, price
 from stovsp.report.contrast import (
@@ -108,7 +109,8 @@ def side_effects(steps: Steps, point: Point, other: Point) -> str:
     """All but knock-on that changes between two plans. What a step buys more of is no fault."""
     if other.means == point.means:
         return ""
-    contrast, told = point.against(other), (KNOCK_ON, steps.limit)
+    contrast = point.against(other)
+    told = OF_DUTIES if steps.of_drivers else (KNOCK_ON, steps.limit)
     # Less delay at the end of trips mostly says again that there is less knock-on.
     gains = contrast.notable(contrast.better)
     better = changes(contrast, gains, but=(*told, "delay_minutes", *OF_PRACTICES))
@@ -119,10 +121,23 @@ def side_effects(steps: Steps, point: Point, other: Point) -> str:
     return joined(better and f"Better: {better}.", worse, moved_in_words(point.means), cost)
 
 
+def would_need(point: Point, other: Point) -> str:
+    """The duties and pay of a step in a sweep of the work rules."""
+    if "duties" not in point.means:
+        return "would leave work for which no legal duty was found"
+    told = []
+    for name, unit in zip(OF_DUTIES, ("duties", "hours of pay"), strict=True):
+        told.append(f"{point.means[name]:,.1f} {unit}")
+        if name in other.means and other is not point:
+            told[-1] += f" against {other.means[name]:,.1f}"
+    return f"would need {', and '.join(told)}"
+
+
 def _priced(steps: Steps) -> bool:
-    """Cost says nothing where the thing that is swept has no price, or limits rule instead."""
+    """Cost says nothing where what is swept has no price or is one, or where limits rule."""
     held = steps.points[0].result.cell.study.rules.holds_today
-    return not (held or steps.setting.startswith((FLEET, "stress", "rules.retime")))
+    unpriced = steps.of_drivers or steps.setting.startswith((FLEET, "stress", "rules.retime"))
+    return not (held or unpriced or steps.setting.endswith("_cost"))
 
 
 def _basis(section: Section) -> str:
@@ -150,7 +165,10 @@ def _beside_today(steps: Steps, point: Point) -> list[str]:
     fleet, theirs = with_fleet(today), steps.start and steps.start.against_today
     if not (steps.setting.startswith("stress") or (theirs and theirs.worse)):
         return []
-    saving = f"Against today's schedule, that plan {would_save(today.saved)}, {fleet}."
+    saving = (
+        f"Against today's schedule in the same conditions, the plan with {label(steps, point)} "
+        f"{would_save(today.saved)}, {fleet}."
+    )
     worse = worse_in_words(today, " than today", but=(KNOCK_ON, "vehicles"), brief=True)
     return [joined(saving, worse)]
 
@@ -165,6 +183,11 @@ def _sides(steps: Steps) -> tuple[list[Point], list[Point]]:
 
 
 def _clear(steps: Steps, point: Point) -> bool:
+    if steps.of_drivers:
+        if not (steps.start and "duties" in point.means and "duties" in steps.start.means):
+            return False
+        contrast = point.against(steps.start)
+        return not {*contrast.better, *contrast.worse}.isdisjoint(OF_DUTIES)
     saved = steps.saved(point)
     return bool(saved and direction(saved))
 
@@ -172,6 +195,8 @@ def _clear(steps: Steps, point: Point) -> bool:
 def _telling(steps: Steps) -> list[Point]:
     """The first step, and the first that shows a change. If none matters at all, the last."""
     points = _sides(steps)[0]
+    if steps.of_drivers:
+        return [point for point in points if _clear(steps, point)][:1] or points[-1:]
     if all((saved := steps.saved(point)) and negligible(saved) for point in points):
         return points[-1:]
     clear = next((point for point in points if _clear(steps, point)), points[0])
@@ -190,6 +215,11 @@ def _step(steps: Steps, point: Point) -> list[str]:
     name, start, saved = label(steps, point), steps.start, steps.saved(point)
     if start is None or saved is None:
         return [f"No schedule was found with {name}."]
+    if steps.of_drivers:
+        return [
+            f"{capital(name)} {would_need(point, start)}, compared with {label(steps, start)}.",
+            side_effects(steps, point, start),
+        ]
     if steps.setting.startswith("stress"):
         name += ", known in advance," if point.result.cell.retrained else ", as a surprise,"
     contrast, fleet = point.against(start), ""

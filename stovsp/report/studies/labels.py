@@ -59,6 +59,11 @@ def label(steps: Steps, point: Point) -> str:
     if setting in ("rules.drop_practice", "rules.keep_practice"):
         names = ", ".join(getattr(point.result.cell.study.rules, setting[6:])).replace("_", " ")
         return f"{names or 'no practice'} {'dropped' if 'drop' in setting else 'kept'}"
+    if setting.startswith("rules.work_rule."):
+        rule = setting.split(".", 2)[2]
+        if value is None:
+            return "the work rules as they are"
+        return f"no rule {rule}" if value == "none" else f"the rule {rule} at {value_label(value)}"
     if setting == "operations.dispatch":
         return none if value in (None, "none") else some.format(value)
     if what and value is None and setting not in _SETTINGS:  # a table may give it

@@ -81,6 +81,11 @@ class Steps:
         return charged and self.setting.startswith(_ELECTRIC)
 
     @property
+    def of_drivers(self) -> bool:
+        """Whether the sweep is of the work rules, so that duties and pay are its answer."""
+        return self.setting.startswith("rules.work_rule")
+
+    @property
     def limit(self) -> str:
         """The figure that the sweep allows more of, if any."""
         if self.setting.startswith(ALLOW):
