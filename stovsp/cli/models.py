@@ -207,8 +207,7 @@ def compare(
     if as_json:
         return print_json(result.to_dict())
     if (main := result.comparison.main) and (rival := words.first_rival(main)):
-        basis = f" That is scored on {main.scored_on}." * (len(result.sections) > 1)
-        print(f"{words.against_in_words(main, rival)}{basis}\n")
+        print(f"{words.headline(main, result.sections, rival)}\n")
     for section in sorted(result.sections, key=lambda section: section is not main):
         print(f"Scored on {words.heading(section)}. Means per day:")
         print_table(*words.means_table(section))

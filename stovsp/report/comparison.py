@@ -82,6 +82,17 @@ def against_in_words(section: Section, rival: str) -> str:
     )
 
 
+def headline(main: Section, sections: Sequence[Section], rival: str) -> str:
+    """Cross-replay can show a saving that the days' own delays do not, so replay is told too."""
+    lines = [against_in_words(main, rival)]
+    if len(sections) > 1:
+        lines.append(f"That is scored on {main.scored_on}.")
+    for other in sections:
+        if other is not main and other.scored_on is Kind.REPLAY and rival in other.rivals:
+            lines.append(f"In replay it {would_save(other.rivals[rival].saved)}.")
+    return " ".join(lines)
+
+
 def verdict(section: Section, rival: str, figure: str) -> str:
     difference = section.rivals[rival].difference(figure)
     if difference.low is None:
