@@ -106,9 +106,9 @@ def sweep_chart(steps: Steps, figure: str, against: str | None = None) -> go.Fig
     for number, (value, each) in enumerate(zip(x, means, strict=True)):
         if not any(figure in each[policy] for policy in each if policy in planned):
             drawn.add_scatter(x=[value], y=[None], showlegend=False)
-            at = value if numeric else number  # a name such as "30" would be taken for a position
+            place = value if numeric else number  # a name such as "30" would be read as a position
             drawn.add_annotation(
-                x=at, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
+                x=place, y=0.5, yref="paper", text=absent, textangle=-90, showarrow=False,
                 font={"color": "#555"}, bgcolor="#eee", borderpad=5,
             )  # fmt: skip
     drawn.update_xaxes(type="linear" if numeric else "category", tickvals=x)
