@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import stovsp
 from benchmarks.common import ROOT, publish, real_data, timed
 from benchmarks.electric import checked, day_folder
 from benchmarks.no_worse import ASSUME, FEEDS
@@ -49,7 +48,9 @@ def speed(trees):
 def plans(trees, folder):
     feed, date = FEEDS["Michigan"]
     michigan, city = folder / "michigan", folder / "city"
-    stovsp.import_gtfs(real_data() / "gtfs" / feed, date, rules={"assume": [ASSUME]}, out=michigan)
+    # The release imports the day, as it cannot read all that today's import writes.
+    options = "--date", date, "--assume", ASSUME, "--out", michigan
+    python(trees[0], "-m", "stovsp", "import", "gtfs", real_data() / "gtfs" / feed, *options)
     python(ROOT, "-m", "stovsp", "generate", "--tasks", 3000, "--seed", 100, "--out", city)
 
     def cost(said):
