@@ -102,11 +102,16 @@ class Schedule:
         return Schedule(self.task_ids, following).runs
 
     @property
+    def vehicle_names(self) -> np.ndarray:
+        """Read at the first task of a run. A vehicle with no name goes by that task."""
+        return self.task_ids if self.vehicle_ids is None else self.vehicle_ids
+
+    @property
     def blocks(self) -> dict[str, tuple[str, ...]]:
         """The task ids under each block's id, or under each vehicle's if blocks have none."""
-        names, taken = self.task_ids if self.vehicle_ids is None else self.vehicle_ids, set[str]()
+        taken: set[str] = set()
         names, runs = (
-            (names, self.runs)
+            (self.vehicle_names, self.runs)
             if self.block_ids is None
             else (self.block_ids, self.cut_at(self.pulls_in))
         )
@@ -126,8 +131,8 @@ class Schedule:
         return Schedule(self.task_ids[tasks], following, **own)
 
     def _rows(self) -> dict[str, dict[str, Any]]:
-        """Each task's vehicle and columns. A vehicle with no name goes by its first task."""
-        vehicles = self.task_ids if self.vehicle_ids is None else self.vehicle_ids
+        """Each task's vehicle and columns."""
+        vehicles = self.vehicle_names
         columns = self.columns.items()
         return {
             self.task_ids[u]: _BLANK | {"vehicle": vehicles[run[0]]} | {n: c[u] for n, c in columns}

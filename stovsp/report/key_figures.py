@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from stovsp.learning.intervals import Estimate
 from stovsp.report.contrast import apart, brief_changes, worse_in_words
+from stovsp.report.page import MOST_KEY_FIGURES
 from stovsp.report.words import KeyFigure
 from stovsp.study.contrast import Contrast, worsening
 from stovsp.study.figures import COST, FIGURES, KNOCK_ON
 
 MAIN = (KNOCK_ON, "on_time_share", "vehicles", "paid_hours")
-_MOST = 6
 
 
 def key_figures(
@@ -19,7 +19,9 @@ def key_figures(
     return [key_figure(contrast, name, against) for name in _shown(contrast, names)]
 
 
-def also_worse(contrast: Contrast, names: Sequence[str] = MAIN, room: int = _MOST) -> str:
+def also_worse(
+    contrast: Contrast, names: Sequence[str] = MAIN, room: int = MOST_KEY_FIGURES
+) -> str:
     """What is worse, and has no place among the key figures. It goes in a note under them."""
     shown = _shown(contrast, names, room)
     if listed := brief_changes(contrast, _worse(contrast), but=shown):
@@ -40,7 +42,7 @@ def key_figure(contrast: Contrast, name: str, against: str = "today") -> KeyFigu
     return KeyFigure(figure.label, f"{after:{form}}", f"{before:{form}}", verdict, change, against)
 
 
-def _shown(contrast: Contrast, names: Sequence[str], room: int = _MOST) -> list[str]:
+def _shown(contrast: Contrast, names: Sequence[str], room: int = MOST_KEY_FIGURES) -> list[str]:
     both = [name for name in names if name in contrast.ours.means and name in contrast.theirs.means]
     return list(dict.fromkeys([*both, *_worse(contrast)]))[: max(room, len(both))]
 

@@ -11,6 +11,8 @@ from plotly.offline import get_plotlyjs
 from stovsp.report.terms import TERMS
 from stovsp.report.words import KeyFigure, Table
 
+MOST_KEY_FIGURES = 6  # that a first screen has room for
+
 
 @dataclass(frozen=True)
 class Ticks:

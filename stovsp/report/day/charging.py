@@ -15,7 +15,6 @@ from stovsp.problem.schedule import NONE
 from stovsp.problem.stops import plugs_in_use
 from stovsp.problem.timetable import clock_text
 from stovsp.report.day.gantt import CHARGING, block_word, call_in_words, moments
-from stovsp.report.day.lanes import vehicle_name
 from stovsp.report.page import Item, Part
 from stovsp.report.style import BLUE, RED, chart, dotted, plain
 from stovsp.report.trip_words import place_name
@@ -96,7 +95,7 @@ def _charge_part(day: Day, plan: Performance, today: Performance | None) -> Part
         about.append([day.tasks.ids[int(task)]])
         rows.append(
             {
-                "vehicle": vehicle_name(plan.schedule, run),
+                "vehicle": plan.schedule.vehicle_names[run[0]],
                 block: named[about[-1][0]],
                 "garage": place_name(day.tasks, garages.places[home]),
                 "type": garages.types[home],
@@ -129,7 +128,7 @@ def _charge_chart(
         name: [] for name in ("area", "reserve", "charge", "charging")
     }
     for row, (run, line) in enumerate(lines):
-        name, first = plain(vehicle_name(plan.schedule, run)), graph.stops[run[0]]
+        name, first = plain(plan.schedule.vehicle_names[run[0]]), graph.stops[run[0]]
         reserve = graph.garages.tables.homes["reserve"][first["home"]]
         scale, times, kwh = _HEIGHT / (first["room"] + reserve), line[:, 0], line[:, 1] + reserve
         points = [
@@ -176,7 +175,7 @@ def _charge_chart(
         f"{top + 1}–{min(top + shown, len(lines))} of {len(lines)}": [0.9 - top - shown, 0.9 - top]
         for top in range(0, len(lines), shown)
     }
-    names = [vehicle_name(plan.schedule, run) for run, _ in lines]
+    names = [plan.schedule.vehicle_names[run[0]] for run, _ in lines]
     figure.update_yaxes(
         tickvals=[_HEIGHT / 2 - row for row in range(len(lines))],
         ticktext=[plain(name if len(name) < 13 else name[:11] + "…") for name in names],
@@ -225,13 +224,13 @@ def _chargers_part(day: Day, plan: Performance) -> Part:
 def _call_list(day: Day, plan: Performance) -> list[Item]:
     graph, rows, about = plan.graph, [], []
     assert graph.garages is not None
-    for run in sorted(plan.schedule.runs, key=lambda run: vehicle_name(plan.schedule, run)):
+    for run in sorted(plan.schedule.runs, key=lambda run: plan.schedule.vehicle_names[run[0]]):
         for call in _calls(plan, run):
             stop, task = graph.stops[call], day.tasks.ids[call % len(graph)]
             about.append([task])
             rows.append(
                 [
-                    vehicle_name(plan.schedule, run),
+                    plan.schedule.vehicle_names[run[0]],
                     place_name(day.tasks, graph.garages.chargers[stop["charger"]].place),
                     clock_text(round(stop["plug_in"])),
                     clock_text(round(stop["plug_in"] + stop["minutes"])),

@@ -8,8 +8,15 @@ from stovsp.report.contrast import moved_in_words, price_in_words
 from stovsp.report.day.gantt import block_word, gantt
 from stovsp.report.day.words import NO_CURRENT, day_in_words
 from stovsp.report.key_figures import MAIN, also_worse, key_figures
-from stovsp.report.page import FirstScreen, Item
-from stovsp.report.words import KeyFigure, capital, charging_in_words, counted, upset_by_charging
+from stovsp.report.page import MOST_KEY_FIGURES, FirstScreen, Item
+from stovsp.report.words import (
+    KeyFigure,
+    capital,
+    charging_in_words,
+    counted,
+    joined,
+    upset_by_charging,
+)
 from stovsp.simulation.metrics import Performance
 from stovsp.solvers.prepared import PreparedDay
 from stovsp.study.contrast import keeps_timetable
@@ -18,7 +25,6 @@ from stovsp.study.today import AgainstToday
 
 _ELECTRIC = ("electric_vehicles", "lowest_charge_kwh")
 _LONGEST = 45  # characters, beyond which the figures that get worse are counted and not named
-_KEY_FIGURES = 6
 
 
 def first_screen(
@@ -38,11 +44,11 @@ def first_screen(
         notes.append(charging_in_words(contrast.ours.means if contrast else figures))
     if contrast:
         answer = against_today_in_words(day, contrast, "the plan")
-        shown = [*key_figures(contrast), *_long_blocks(contrast)][:_KEY_FIGURES]
+        shown = [*key_figures(contrast), *_long_blocks(contrast)][:MOST_KEY_FIGURES]
         notes = [*_price(contrast), *notes]
         warnings += ["Today's blocks could not be run on these batteries."] * contrast.runs_flat
     else:
-        answer, shown = _alone(day, run), _own_figures(day, figures)
+        answer, shown = _alone(day, run, figures), _own_figures(day, figures)
         notes += [NO_CURRENT] * (not day.today)
     if not day.scenarios:
         notes.append("The day has no delay scenarios, so nothing here says how it holds up.")
@@ -51,7 +57,7 @@ def first_screen(
         answer=answer,
         key_figures=shown,
         chart=_chart(day, schedule, None if schedule.cancelled else prepared.today),
-        notes=[" ".join(filter(None, notes))],
+        notes=[joined(*notes)],
         warnings=warnings,
     )
 
@@ -121,16 +127,16 @@ def _price(contrast: AgainstToday) -> list[str]:
     _, *advice = price_in_words(contrast)
     basis = f"Delay is measured on {contrast.scored_on}." * (KNOCK_ON in contrast.judged)
     worse = also_worse(contrast)
-    if len(contrast.worse) > 2 * _KEY_FIGURES:
+    if len(contrast.worse) > 2 * MOST_KEY_FIGURES:
         worse = f"In all, {len(contrast.worse)} figures are worse, as a table below shows."
     return [worse, *advice, basis]
 
 
-def _alone(day: Day, run: Performance) -> str:
+def _alone(day: Day, run: Performance, figures: Mapping[str, float]) -> str:
     text = f"The plan runs {_work(day)} with {_vehicles(day, run.schedule.vehicles)}"
     if not day.scenarios:
         return f"{text}."
-    on_time = run.figures()["on_time_share"]
+    on_time = figures["on_time_share"]
     return f"{text}, and on the {run.scenarios.source}, {on_time:.1%} are on time."
 
 

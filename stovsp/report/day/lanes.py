@@ -79,11 +79,6 @@ class Lanes:
         return self.lanes[self.row[bar]].name
 
 
-def vehicle_name(schedule: Schedule, run: list[int]) -> str:
-    """A vehicle with no name goes by its first task."""
-    return (schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids)[run[0]]
-
-
 def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
     """In the order of the blocks' first tasks."""
     runs = schedule.cut_at(None if schedule.block_ids is None else schedule.pulls_in)
@@ -106,7 +101,7 @@ def lanes_of(day: Day, schedule: Schedule, with_today: bool) -> Lanes:
         pairs.append((mate, name))
     pairs += [(name, None) for name in today if name in free]
 
-    vehicle_of = {task: vehicle_name(schedule, run) for run in schedule.runs for task in run}
+    vehicle_of = {task: schedule.vehicle_names[run[0]] for run in schedule.runs for task in run}
 
     def planned(name: str, side: Literal["plan", "unchanged"]) -> Lane:
         return Lane(name, side, 0, plan[name], vehicle_of[plan[name][0]])

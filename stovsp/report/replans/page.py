@@ -2,7 +2,7 @@
 
 from stovsp.dispatch.replanning.replan import Replanned
 from stovsp.report.day.words import day_in_words
-from stovsp.report.page import FirstScreen, Item, Part, render_page
+from stovsp.report.page import MOST_KEY_FIGURES, FirstScreen, Item, Part, render_page
 from stovsp.report.replans import orders, words
 from stovsp.report.replans.chart import SHOWN, replan_chart, troubled_vehicles
 from stovsp.report.words import counted
@@ -10,7 +10,6 @@ from stovsp.study.replans import figures
 
 _MORE_VEHICLES = 40  # in the second chart
 _LATE_ROWS = 60
-_KEY_FIGURES = 6
 
 
 def replan_page(found: Replanned, dispatcher: str) -> str:
@@ -21,9 +20,12 @@ def replan_page(found: Replanned, dispatcher: str) -> str:
     first = FirstScreen(
         title=words.title(found, day_in_words(found.situation.day)),
         answer=words.finding(found, sides),
-        key_figures=shown[:_KEY_FIGURES],
+        key_figures=shown[:MOST_KEY_FIGURES],
         chart=_chart(found, vehicles),
-        notes=[key * bool(vehicles), words.what_gets_worse(sides) * (len(shown) > _KEY_FIGURES)],
+        notes=[
+            key * bool(vehicles),
+            words.what_gets_worse(sides) * (len(shown) > MOST_KEY_FIGURES),
+        ],
         warnings=[orders.first_deadline(changes)],
     )
     parts = [

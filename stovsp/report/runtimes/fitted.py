@@ -123,10 +123,6 @@ def measures(window: Window) -> dict[str, str]:
     }
 
 
-def _marked(worsening: float) -> str:
-    return "worse" if worsening > 0.05 else "better" if worsening < -0.05 else ""
-
-
 def key_figures(review: Review) -> list[KeyFigure]:
     figures, labels = [], measures(review.aim.window)
     for name in _SHARES if review.trial else ():
@@ -164,7 +160,7 @@ def spent_table(fit: Fit) -> Table:
         [
             "hours of layover",
             *(f"{h:,.1f}" for h in layover),
-            _marked(max(layover[0] - layover[1], 0)),
+            "worse" if layover[0] - layover[1] > 0.05 else "",
         ],
         [
             "layovers with no minute to spare",

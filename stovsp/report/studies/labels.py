@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stovsp.study.figures import FIGURES
-from stovsp.study.studies.design import ALLOW, value_label
+from stovsp.study.studies.design import ALLOW, WORK_RULE, value_label
 from stovsp.study.studies.steps import FLEET, Point, Steps
 
 # What a setting is about, one value of it, and its being 0 or unset. "(s)" marks a plural,
@@ -59,8 +59,8 @@ def label(steps: Steps, point: Point) -> str:
     if setting in ("rules.drop_practice", "rules.keep_practice"):
         names = ", ".join(getattr(point.result.cell.study.rules, setting[6:])).replace("_", " ")
         return f"{names or 'no practice'} {'dropped' if 'drop' in setting else 'kept'}"
-    if setting.startswith("rules.work_rule."):
-        rule = setting.split(".", 2)[2]
+    if setting.startswith(WORK_RULE):
+        rule = setting.removeprefix(WORK_RULE)
         if value is None:
             return "the work rules as they are"
         return f"no rule {rule}" if value == "none" else f"the rule {rule} at {value_label(value)}"

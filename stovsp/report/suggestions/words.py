@@ -18,7 +18,7 @@ from stovsp.report.trip_words import (
     start_time,
     trip_name,
 )
-from stovsp.report.words import capital, counted, with_interval
+from stovsp.report.words import capital, counted, listed, with_interval
 from stovsp.study.contrast import direction
 from stovsp.study.figures import FIGURES, KNOCK_ON
 from stovsp.study.suggestions.changes import LATER, Change, Side
@@ -196,5 +196,4 @@ def _moves_in_words(change: Change, names: Sequence[str]) -> str:
 def accepted_in_words(accepted: Sequence[int], found: int) -> str:
     if len(accepted) in (0, found):
         return "every change" if accepted else "no change"
-    *others, last = map(str, accepted)
-    return f"changes {', '.join(others)} and {last}" if others else f"change {last}"
+    return f"{'changes' if len(accepted) > 1 else 'change'} {listed(map(str, accepted))}"

@@ -5,7 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -41,6 +43,16 @@ class Named:
     links: set[tuple[str, str]]
     parted: set[tuple[str, str]]
     renamed: int
+
+    @cached_property
+    def written_blocks(self) -> dict[str, list[Any]]:
+        """The rows of `as_written` under each block id, in order of time."""
+        blocks = defaultdict(list)
+        rows = self.blocking.as_written.sort_values(["leaves", "arrives"], kind="stable")
+        for trip in rows.itertuples():
+            if block := self.block_of.get(trip.task_id):
+                blocks[block].append(trip)
+        return blocks
 
     def keeps_link(self, before: str, after: str) -> bool:
         """Whether a vehicle that went from one task to the other still does."""

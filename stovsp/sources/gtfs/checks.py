@@ -1,7 +1,6 @@
 """What an export checks before it writes: that its schedules fit the feed, and their blocks."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -117,22 +116,12 @@ def _elsewhere(
                     yield from ((task, f"{task!r} {verb} at {stop}, not {place}") for task in tasks)
 
 
-def written_blocks(named: Named) -> dict[str, list[Any]]:
-    """The rows of `as_written` under each block id, in order of time."""
-    blocks = defaultdict(list)
-    rows = named.blocking.as_written.sort_values(["leaves", "arrives"], kind="stable")
-    for trip in rows.itertuples():
-        if block := named.block_of.get(trip.task_id):
-            blocks[block].append(trip)
-    return blocks
-
-
 def check_overlaps(named: Sequence[Named]) -> int:
     """Refuses trips that overlap anew in a block. Returns how many do so as they leave late."""
     inherited, late = [], []
     for each in named:
         excused = each.blocking.late
-        for block, trips in written_blocks(each).items():
+        for block, trips in each.written_blocks.items():
             busy_until = accumulate((trip.arrives for trip in trips), max)
             for (a, b), busy in zip(pairwise(trips), busy_until, strict=False):
                 if b.task_id in excused and b.leaves < busy - ROUNDING:
@@ -164,7 +153,7 @@ def warn_of_mixed_modes(named: Sequence[Named]) -> None:
     mixed = {
         f"{_pair(block, a, b)} ({a.mode} and {b.mode})": None
         for each in named
-        for block, trips in written_blocks(each).items()
+        for block, trips in each.written_blocks.items()
         for a, b in pairwise(trips)
         if a.mode != b.mode and not (a.block_id and a.block_id == b.block_id)
     }
@@ -193,7 +182,7 @@ def with_stands_cut(named: Sequence[Named]) -> list[Named]:
     found, pairs = [], {}
     for each in named:
         before, after = {}, {}
-        for block, trips in written_blocks(each).items():
+        for block, trips in each.written_blocks.items():
             for a, b in pairwise(trips):
                 gap = b.leaves - a.arrives
                 short = a.stand_after + b.stand_before - gap

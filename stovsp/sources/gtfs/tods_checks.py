@@ -11,7 +11,7 @@ from stovsp.problem.moves import Move
 from stovsp.problem.schedule import unused_name
 from stovsp.sources.files.times import DAY
 from stovsp.sources.gtfs.block_ids import Named
-from stovsp.sources.gtfs.checks import some, written_blocks
+from stovsp.sources.gtfs.checks import some
 from stovsp.sources.gtfs.run_events import Leg
 
 log = logging.getLogger(__name__)
@@ -39,19 +39,18 @@ def vehicles_of(named: Named) -> dict[str, str]:
     found: dict[str, str] = {}
     taken: set[str] = set()
     for schedule in (dated.schedule for dated in named.blocking.schedules):
-        ids = schedule.task_ids if schedule.vehicle_ids is None else schedule.vehicle_ids
         for run in schedule.runs:
-            found |= dict.fromkeys(schedule.task_ids[run], unused_name(ids[run[0]], taken))
+            name = unused_name(schedule.vehicle_names[run[0]], taken)
+            found |= dict.fromkeys(schedule.task_ids[run], name)
     return found
 
 
 def warn_of_overlapping_runs(named: Named, runs: Sequence[Run]) -> None:
     """A trip lasts from its first arrival to its last departure, as validators take it."""
-    blocks = written_blocks(named)
     overlapping = [
         f"{leg.trip!r} and {trip.task_id!r}"
         for move, _, leg in runs
-        for trip in blocks.get(leg.block, ())
+        for trip in named.written_blocks.get(leg.block, ())
         if move.start < trip.arrives + trip.stand_after - trip.cut_after - _SECOND
         and move.start + move.minutes > trip.leaves - trip.stand_before + trip.cut_before + _SECOND
     ]
